@@ -1,0 +1,1 @@
+"""Learn an image collection's own tags, tag new images, and find missing or wrong tags."""

@@ -1,0 +1,1 @@
+"""Descriptors, encoders, and the distances and kernels between images."""

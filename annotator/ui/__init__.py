@@ -1,0 +1,1 @@
+"""Galleries, figures and state that the pages share."""
