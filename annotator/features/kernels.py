@@ -1,0 +1,78 @@
+"""Kernels over one or several descriptors, and their low-rank form for large collections."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+from annotator.features.descriptor import Descriptor, Features
+from annotator.features.distances import Measure, Metric, distances, spread_sample
+from annotator.parallel import blocks
+from annotator.progress import track
+
+Kind = Literal["linear", "chi2", "intersection", "rbf"]
+
+
+def exponential(apart: np.ndarray, gamma: float) -> np.ndarray:
+    out = apart * np.float32(-gamma)
+    return np.exp(out, out=out)
+
+
+class Kernel:
+    """A kernel with its scales taken from the training images; its diagonal is about 1.
+
+    "rbf" and "chi2" are exp(−γ·d), where d is a `Metric` of squared Euclidean or χ² distances,
+    so several descriptors' kernels multiply. "intersection" and "linear" average the
+    descriptors' kernels. χ² and intersection need histograms: other descriptors get RBF.
+    """
+
+    def __init__(self, features: Features, kind: Kind) -> None:
+        if kind not in get_args(Kind):
+            raise ValueError(f"kernel must be one of {', '.join(get_args(Kind))}, not {kind!r}")
+        self.kind = kind
+        measures: list[Measure] = [
+            "chi2" if kind == "chi2" and one.is_histogram else "squared" for one in features
+        ]
+        self.metric = Metric(features, measures)
+        self.centres = [one.values.mean(axis=0) for one in features]
+
+    def __call__(self, a: Features, b: Features, gamma: float = 1.0) -> np.ndarray:
+        if self.kind in ("rbf", "chi2"):
+            return exponential(self.metric(a, b), gamma)
+        total = np.zeros((len(a), len(b)), np.float32)
+        for index, (x, y) in enumerate(zip(a, b, strict=True)):
+            total += self._of_descriptor(index, x, y, gamma)
+        total /= len(self.centres)
+        return total
+
+    def _of_descriptor(self, index: int, x: Descriptor, y: Descriptor, gamma: float) -> np.ndarray:
+        scale = self.metric.weights[index] * len(self.centres)
+        if self.kind == "linear":
+            # The mean squared distance is twice the mean squared length about the centre.
+            centre = self.centres[index]
+            return ((x.values - centre) * np.float32(2 * scale)) @ (y.values - centre).T
+        if x.is_histogram:
+            from annotator.features.additive import similarity  # Loads numba.
+
+            return similarity(x.values, y.values, harmonic=False)
+        return exponential(distances(x.values, y.values, "squared"), gamma * scale)
+
+
+class LowRank:
+    """Nyström's map: rows whose inner products approximate a kernel, from landmark images."""
+
+    def __init__(self, features: Features, kernel: Kernel, gamma: float, rank: int) -> None:
+        self.kernel, self.gamma = kernel, gamma
+        self.landmarks = features[spread_sample(len(features), rank)]
+        among = kernel(self.landmarks, self.landmarks, gamma).astype(np.float64)
+        values, vectors = np.linalg.eigh(among)
+        kept = values >= max(values[-1] * 1e-6, 1e-12)
+        kept[-1] = True
+        whitening = vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-12))
+        self.whitening = np.ascontiguousarray(whitening[:, ::-1], np.float32)
+
+    def __call__(self, features: Features) -> np.ndarray:
+        out = np.empty((len(features), self.whitening.shape[1]), np.float32)
+        parts = blocks(len(features), 8192)
+        for rows in track(parts, "Approximating the kernel") if len(parts) > 1 else parts:
+            out[rows] = self.kernel(features[rows], self.landmarks, self.gamma) @ self.whitening
+        return out

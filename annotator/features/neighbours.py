@@ -1,0 +1,98 @@
+"""Nearest neighbours: picked from a distance matrix, or found through an approximate index."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from annotator.features.descriptor import Features
+from annotator.features.distances import spread_sample
+from annotator.parallel import blocks, threads
+from annotator.progress import track
+
+_SKETCH_COLUMNS = 256
+
+
+class Neighbours(NamedTuple):
+    """For each image, its neighbours' rows and their distances, nearest first."""
+
+    rows: np.ndarray
+    distances: np.ndarray
+
+    def first(self, count: int) -> "Neighbours":
+        return Neighbours(self.rows[:, :count], self.distances[:, :count])
+
+
+def in_order(rows: np.ndarray, distances: np.ndarray) -> Neighbours:
+    order = np.argsort(distances, axis=1, kind="stable")
+    return Neighbours(
+        np.take_along_axis(rows, order, 1).astype(np.int32), np.take_along_axis(distances, order, 1)
+    )
+
+
+def nearest(distances: np.ndarray, count: int, *, skip_own: bool = False) -> Neighbours:
+    """Each row's `count` smallest; `skip_own` leaves out the diagonal."""
+    count = min(count, distances.shape[1] - skip_own)
+
+    def of_block(block: slice) -> Neighbours:
+        part = distances[block].copy()
+        if skip_own:
+            np.fill_diagonal(part[:, block], np.inf)
+        rows = np.sort(np.argpartition(part, max(count - 1, 0), axis=1)[:, :count], axis=1)
+        return in_order(rows, np.take_along_axis(part, rows, 1))
+
+    parts = list(threads(of_block, blocks(len(distances), 2**20 // distances.shape[1])))
+    return Neighbours(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+class Sketch:
+    """A short Euclidean vector for each image, good enough to shortlist its neighbours."""
+
+    def __init__(self, features: Features) -> None:
+        from sklearn.utils.extmath import randomized_svd
+
+        sample = self._columns(features[spread_sample(len(features), 4000)])
+        spreads = [max(float(part.var(axis=0).sum()), 1e-12) ** 0.5 for part in sample]
+        scales = np.repeat(np.reciprocal(spreads), [part.shape[1] for part in sample])
+        joined = np.hstack(sample)
+        self.centre = joined.mean(axis=0)
+        joined = (joined - self.centre) * scales.astype(np.float32)
+        axes = randomized_svd(joined, min(_SKETCH_COLUMNS, *joined.shape), random_state=0)[2]
+        self.axes = (axes * scales).T.astype(np.float32)
+
+    @staticmethod
+    def _columns(features: Features) -> list[np.ndarray]:
+        # Between square roots of histograms, the Euclidean distance is close to χ².
+        return [np.sqrt(one.values) if one.is_histogram else one.values for one in features]
+
+    def __call__(self, features: Features) -> np.ndarray:
+        return np.concatenate(
+            [
+                (np.hstack(self._columns(features[rows])) - self.centre) @ self.axes
+                for rows in blocks(len(features), 4096)
+            ]
+        )
+
+
+def shortlist(vectors: np.ndarray, count: int) -> np.ndarray:
+    """The rows of about the `count` nearest other vectors, through an HNSW index."""
+    from usearch.index import Index
+
+    total = len(vectors)
+    count = min(count, total - 1)
+    index = Index(ndim=vectors.shape[1], metric="l2sq", dtype="f32", expansion_search=2 * count)
+    parts = blocks(total, 4096)
+    for rows in track(parts, "Indexing the images"):
+        # On several threads the graph, and so the result, would differ from run to run.
+        index.add(np.arange(rows.start, rows.stop), vectors[rows], threads=1)
+    out = np.empty((total, count), np.int32)
+    for rows in track(parts, "Finding similar images"):
+        own = np.arange(rows.start, rows.stop)[:, None]
+        # The library unwraps the answer to a single query, so ask one more.
+        matches = index.search(np.vstack([vectors[rows], vectors[:1]]), count + 1)
+        found = matches.keys[:-1].astype(np.int64)
+        # Among many copies of one image the graph may reach too few; any others then fill in.
+        spare = (own + np.arange(1, count + 2)) % total
+        found = np.where(np.arange(count + 1) < matches.counts[:-1, None], found, spare)
+        others_first = np.argsort(found == own, axis=1, kind="stable")
+        out[rows] = np.take_along_axis(found, others_first, 1)[:, :count]
+    return out

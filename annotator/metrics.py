@@ -1,0 +1,273 @@
+"""Measures of a score matrix (images × tags) against the true tags.
+
+Precision and recall are taken per tag and averaged over the tags present in the truth; a tag
+that is never predicted has precision 0. F1 is the harmonic mean of those two averages.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_TOP = 5
+
+
+def _frame(data: Any) -> pd.DataFrame:
+    import pandas as pd  # Only tables need it, and it slows the start of every command.
+
+    return pd.DataFrame(data)
+
+
+def _dense(truth: Any) -> np.ndarray:
+    return np.asarray(truth.toarray() if sparse.issparse(truth) else truth, dtype=bool)
+
+
+def _ratio(above: Any, below: Any) -> np.ndarray:
+    return np.divide(above, below, out=np.zeros(np.shape(above)), where=np.asarray(below) > 0)
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else 0.0
+
+
+def _harmonic(precision: Any, recall: Any) -> np.ndarray:
+    return _ratio(2 * precision * recall, precision + recall)
+
+
+def ranked_tags(scores: np.ndarray, top: int = DEFAULT_TOP) -> np.ndarray:
+    """The columns of each image's `top` best tags, best first; ties go to the earlier column."""
+    left = np.array(scores, dtype=np.result_type(scores, np.float32))
+    ranked = np.empty((len(left), min(top, left.shape[1])), np.intp)
+    for place in range(ranked.shape[1]):
+        ranked[:, place] = left.argmax(axis=1)
+        left[np.arange(len(left)), ranked[:, place]] = -np.inf
+    return ranked
+
+
+def top_tags(scores: np.ndarray, top: int = DEFAULT_TOP) -> np.ndarray:
+    """Booleans, images × tags: each image's `top` best tags."""
+    chosen = np.zeros(np.shape(scores), bool)
+    np.put_along_axis(chosen, ranked_tags(scores, top), True, axis=1)
+    return chosen
+
+
+def _tag_measures(correct: np.ndarray, predicted: np.ndarray, true: np.ndarray) -> dict[str, Any]:
+    present = true > 0
+    precision = _mean(_ratio(correct, predicted)[present])
+    recall = _mean(_ratio(correct, true)[present])
+    return {
+        "precision": precision,
+        "recall": recall,
+        "f1": float(_harmonic(precision, recall)),
+        "n_plus": int((correct > 0).sum()),
+    }
+
+
+def _ranked_measures(truth: np.ndarray, ranked: np.ndarray) -> dict[str, Any]:
+    hits = np.take_along_axis(truth, ranked, axis=1)
+    tags, per_image = truth.shape[1], np.count_nonzero(truth, axis=1)
+    tagged = per_image > 0
+    return _tag_measures(
+        np.bincount(ranked[hits], minlength=tags),
+        np.bincount(ranked[tagged].ravel(), minlength=tags),
+        np.count_nonzero(truth, axis=0),
+    ) | {
+        "image_precision": _mean(hits.mean(axis=1)[tagged]),
+        "image_recall": _mean(_ratio(hits.sum(axis=1), per_image)[tagged]),
+    }
+
+
+def at_top(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> dict[str, Any]:
+    """`evaluate` without mAP: the measures that depend on the number of tags."""
+    return _ranked_measures(_dense(truth), ranked_tags(scores, top))
+
+
+def average_precision(relevant: np.ndarray, scores: np.ndarray) -> float:
+    """Of one ranking; tied scores share the rank of the last of them. 0 with nothing relevant."""
+    found = np.sort(scores[relevant])
+    above = len(scores) - np.searchsorted(np.sort(scores), found)
+    return _mean((len(found) - np.searchsorted(found, found)) / above)
+
+
+def average_precisions(truth: Any, scores: np.ndarray) -> np.ndarray:
+    """For each tag, of the ranking of all images."""
+    by_tag = zip(_dense(truth).T.copy(), np.asarray(scores).T.copy(), strict=True)
+    return np.array([average_precision(relevant, column) for relevant, column in by_tag])
+
+
+def mean_average_precision(truth: Any, scores: np.ndarray) -> float:
+    truth = _dense(truth)
+    return _mean(average_precisions(truth, scores)[truth.any(axis=0)])
+
+
+def annotated_map(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> float:
+    """The SVM-DMBRM paper's mAP: each tag ranks only the images that were annotated with it."""
+    truth, chosen = _dense(truth), top_tags(scores, top)
+    present = np.flatnonzero(truth.any(axis=0))
+    return _mean(
+        np.array(
+            [average_precision(truth[chosen[:, c], c], scores[chosen[:, c], c]) for c in present]
+        )
+    )
+
+
+def evaluate(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> dict[str, Any]:
+    """precision, recall, f1, n_plus, map, image_precision and image_recall at `top` tags.
+
+    Images with no true tag say nothing about a method and are left out.
+    """
+    truth = _dense(truth)
+    tagged = truth.any(axis=1)
+    truth, scores = truth[tagged], np.asarray(scores)[tagged]
+    return at_top(truth, scores, top) | {"map": mean_average_precision(truth, scores)}
+
+
+def per_tag(
+    truth: Any, scores: np.ndarray, tags: Sequence[str], top: int = DEFAULT_TOP
+) -> pd.DataFrame:
+    """A row a tag: tag, true, predicted, correct, precision, recall, f1, average_precision."""
+    truth, chosen = _dense(truth), top_tags(scores, top)
+    true, predicted, correct = (np.count_nonzero(m, 0) for m in (truth, chosen, truth & chosen))
+    precision, recall = _ratio(correct, predicted), _ratio(correct, true)
+    return _frame(
+        {
+            "tag": list(tags),
+            "true": true,
+            "predicted": predicted,
+            "correct": correct,
+            "precision": precision,
+            "recall": recall,
+            "f1": _harmonic(precision, recall),
+            "average_precision": average_precisions(truth, scores),
+        }
+    )
+
+
+def per_image(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> pd.DataFrame:
+    """A row an image: correct, precision, recall, f1."""
+    truth = _dense(truth)
+    hits = np.take_along_axis(truth, ranked_tags(scores, top), axis=1)
+    precision, recall = hits.mean(axis=1), _ratio(hits.sum(axis=1), np.count_nonzero(truth, 1))
+    return _frame(
+        {
+            "correct": hits.sum(axis=1),
+            "precision": precision,
+            "recall": recall,
+            "f1": _harmonic(precision, recall),
+        }
+    )
+
+
+def sweep_top(truth: Any, scores: np.ndarray, tops: Iterable[int] = range(1, 21)) -> pd.DataFrame:
+    """`at_top` for each number of tags, in the column `top`."""
+    truth, tops = _dense(truth), [top for top in tops if top <= scores.shape[1]]
+    ranked = ranked_tags(scores, max(tops, default=0))
+    return _frame([{"top": top} | _ranked_measures(truth, ranked[:, :top]) for top in tops])
+
+
+def by_frequency(
+    truth: Any, scores: np.ndarray, train_counts: np.ndarray, top: int = DEFAULT_TOP
+) -> pd.DataFrame:
+    """Measures within four groups of tags, rarest first: group, tags, precision ... map."""
+    table = per_tag(truth, scores, [""] * len(train_counts), top).assign(count=train_counts)
+    table = table[table["true"] > 0]
+    edges = np.unique(np.quantile(table["count"], [0.25, 0.5, 0.75])) if len(table) else []
+    return _frame(
+        [
+            {"group": f"{rows['count'].min()}–{rows['count'].max()} images", "tags": len(rows)}
+            | _tag_measures(*(rows[name].to_numpy() for name in ("correct", "predicted", "true")))
+            | {"map": rows["average_precision"].mean()}
+            for _, rows in table.groupby(np.searchsorted(edges, table["count"]))
+        ]
+    )
+
+
+def reliability(truth: Any, probabilities: np.ndarray, bins: int = 10) -> pd.DataFrame:
+    """A row for each used bin of probability: predicted (its mean), observed, and pairs."""
+    truth, probabilities = _dense(truth).ravel(), np.ravel(probabilities)
+    which = np.minimum((probabilities * bins).astype(np.intp), bins - 1)
+    pairs = np.bincount(which)
+    table = {
+        "predicted": _ratio(np.bincount(which, probabilities), pairs),
+        "observed": _ratio(np.bincount(which, truth), pairs),
+        "pairs": pairs,
+    }
+    return _frame({name: column[pairs > 0] for name, column in table.items()})
+
+
+def resampled(
+    truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP, *, rounds: int = 500, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """precision, recall, f1 and map under `rounds` reweightings of the images.
+
+    This is the Bayesian bootstrap: its weights are never 0, so a tag with a single test image
+    stays in every round, as it is in the figure itself. One seed gives every method the same
+    weights, which makes differences paired.
+    """
+    truth, chosen = _dense(truth), top_tags(scores, top)
+    present = truth.any(axis=0)
+    truth, chosen, scores = truth[:, present], chosen[:, present], scores[:, present]
+    weights = np.random.default_rng(seed).standard_exponential((len(truth), rounds), np.float32)
+    correct, predicted, true = (
+        sparse.csr_array(matrix.T) @ weights for matrix in (truth & chosen, chosen, truth)
+    )
+    precision, recall = _ratio(correct, predicted).mean(0), _ratio(correct, true).mean(0)
+    precisions = [
+        _weighted_average_precision(relevant, column, weights)
+        for relevant, column in zip(truth.T, scores.T, strict=True)
+    ]
+    return {
+        "precision": precision,
+        "recall": recall,
+        "f1": _harmonic(precision, recall),
+        "map": np.mean(precisions, axis=0),
+    }
+
+
+def _weighted_average_precision(
+    relevant: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    levels, level_of = np.unique(-scores[relevant], return_inverse=True)
+    # Each image counts against every relevant image at or below its own score.
+    first_level = np.searchsorted(levels, -scores)
+    counted = np.flatnonzero(first_level < len(levels))
+
+    def totals(level: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        shape = len(levels), len(scores)
+        return sparse.csr_array((np.ones(len(rows), np.float32), (level, rows)), shape) @ weights
+
+    found = totals(level_of, np.flatnonzero(relevant))
+    precision = found.cumsum(0) / totals(first_level[counted], counted).cumsum(0)
+    return (found * precision).sum(0) / found.sum(0)
+
+
+def bootstrap(
+    truth: Any,
+    scores: np.ndarray,
+    top: int = DEFAULT_TOP,
+    *,
+    against: np.ndarray | None = None,
+    rounds: int = 500,
+) -> dict[str, tuple[float, float, float]]:
+    """(value, low, high) for precision, recall, f1 and map, with 95% intervals.
+
+    With `against`, another method's scores, of the paired difference. Per-tag ratios are biased
+    under resampling, so each interval has the bootstrap's spread around the measured value.
+    """
+    values, samples = evaluate(truth, scores, top), resampled(truth, scores, top, rounds=rounds)
+    if against is not None:
+        other, others = evaluate(truth, against, top), resampled(truth, against, top, rounds=rounds)
+        values = {name: values[name] - other[name] for name in samples}
+        samples = {name: samples[name] - others[name] for name in samples}
+    intervals = {}
+    for name, sample in samples.items():
+        ends = values[name] + np.quantile(sample, [0.025, 0.975]) - np.median(sample)
+        low, high = np.clip(ends, 0 if against is None else -1, 1)
+        intervals[name] = (values[name], float(low), float(high))
+    return intervals

@@ -1,0 +1,1 @@
+"""Taggers with scikit-learn's interface."""
