@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
+from sklearn.manifold import trustworthiness
+from sklearn.neighbors import NearestNeighbors
+
+from annotator.features.layout import inside, lay_out
+
+
+def nearest(vectors, k):
+    return NearestNeighbors(n_neighbors=k).fit(vectors).kneighbors(return_distance=False)
+
+
+def test_the_map_keeps_neighbours_far_better_than_a_projection():
+    digits = load_digits().data[:600]
+    kept = trustworthiness(digits, lay_out(nearest(digits, 15)))
+    assert kept > 0.97
+    assert kept > trustworthiness(digits, PCA(2).fit_transform(digits)) + 0.1
+
+
+@pytest.mark.parametrize("count", [2, 3, 10])
+def test_a_tiny_collection_gets_the_same_finite_map_every_time(count):
+    neighbours = nearest(np.zeros((count, 2)), count - 1)
+    points = lay_out(neighbours)
+    assert points.shape == (count, 2)
+    assert np.isfinite(points).all()
+    assert (points == lay_out(neighbours)).all()
+
+
+def test_a_lasso_leaves_out_the_points_in_its_notch():
+    outline = np.array([[0, 0], [4, 0], [4, 4], [2, 1], [0, 4]])
+    points = np.array([[2, 0.5], [2, 3], [3.8, 3], [5, 1]])
+    assert inside(points, outline).tolist() == [0, 2]
