@@ -1,0 +1,62 @@
+"""Where local patches are taken: on a dense grid, or at Harris-Laplace points.
+
+Points are given for each pyramid level as the rows and columns of that level's maps.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from annotator.features.classic.cells import STEP
+from annotator.features.classic.picture import PATCH, Picture, blur, grey_pyramid, once
+from annotator.features.classic.words import Patches
+
+Points = list[tuple[np.ndarray, ...]]
+
+MARGIN = PATCH // STEP // 2 - 1  # map entries between a patch's centre and its outer cells
+GRID = 2
+FAINTEST_CORNER = 1e-11
+
+
+@once
+def dense(picture: Picture) -> Points:
+    grids = (
+        np.mgrid[MARGIN : height // STEP - MARGIN : GRID, MARGIN : width // STEP - MARGIN : GRID]
+        for height, width in map(np.shape, grey_pyramid(picture))
+    )
+    return [(rows.ravel(), columns.ravel()) for rows, columns in grids]
+
+
+@once
+def harris_laplace(picture: Picture) -> Points:
+    """Corners of each level at which the Laplacian is stronger than one scale up and down.
+
+    A picture without any, such as a blank one, is described on the dense grid instead.
+    """
+    points = []
+    for grey in grey_pyramid(picture):
+        corner = cv2.cornerHarris(grey, 3, 3, 0.04)
+        chosen = (corner == cv2.dilate(corner, None)) & (corner > FAINTEST_CORNER)
+        finer, here, coarser = (
+            sigma**2 * np.abs(cv2.Laplacian(blur(grey, sigma), -1)) for sigma in (0.7, 1, 1.4)
+        )
+        chosen &= here > np.minimum(finer, coarser)
+        rows, columns = np.array(np.nonzero(chosen)) // STEP
+        height, width = np.array(grey.shape) // STEP
+        inside = (np.minimum(rows, columns) >= MARGIN) & (rows < height - MARGIN)
+        inside &= columns < width - MARGIN
+        points.append((rows[inside], columns[inside]))
+    return points if any(len(rows) for rows, _ in points) else dense(picture)
+
+
+def cut(maps: Iterable[np.ndarray], points: Points, offsets: np.ndarray) -> Patches:
+    """For each point, the map's entries on the square grid of `offsets` around it, end to end."""
+    parts = []
+    for values, (rows, columns) in zip(maps, points, strict=True):
+        height, width, depth = values.shape
+        entries = (rows * width + columns)[:, None] + (offsets[:, None] * width + offsets).ravel()
+        vectors = values.reshape(-1, depth).take(entries, axis=0)
+        vectors = vectors.reshape(len(rows), len(offsets) ** 2 * depth)
+        parts.append((vectors, (rows + 0.5) / height, (columns + 0.5) / width))
+    return Patches(*map(np.concatenate, zip(*parts, strict=True)))
