@@ -1,0 +1,180 @@
+"""From what a reader finds to a Collection: the tidying that every format shares."""
+
+import unicodedata
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from annotator import limits
+from annotator.collection import Collection, Skipped
+from annotator.errors import InputError
+from annotator.formats.locate import image_key, is_absolute, locate
+from annotator.formats.options import ReadOptions
+from annotator.formats.splits import TEST, TRAIN, VALIDATION
+from annotator.formats.text import counted, listing
+
+_BIT = {"": 0, TRAIN: 1, VALIDATION: 2, TEST: 4}
+
+
+def clean_tag(tag: str) -> str:
+    return unicodedata.normalize("NFC", tag).strip()
+
+
+class Builder:
+    """Readers add images and notes; `finish` merges repeats, settles the split and finds files.
+
+    While one file of several is read, `part_folder` is put before its image names, and
+    `part_split` is the split of those that name none.
+    """
+
+    def __init__(self, source: Path, options: ReadOptions) -> None:
+        self.source = source
+        self.options = options
+        self.root = source if source.is_dir() else source.parent
+        self.has_pictures = True
+        self.part_folder = ""
+        self.part_split = ""
+        self.names: list[str] = []
+        self.locations: dict[int, str] = {}
+        self.features: dict[str, Path | np.ndarray] = {}
+        self.skipped: list[Skipped] = []
+        self._notes: dict[str, None] = {}
+        self._row_of: dict[str, int] = {}
+        self._splits = bytearray()
+        self._spellings: dict[str, int] = {}
+        self._rows, self._columns = array("i"), array("i")
+        self._names_a_split = False
+
+    def note(self, sentence: str) -> None:
+        self._notes[sentence] = None
+
+    def skip(self, image: str, reason: str) -> None:
+        self.skipped.append(Skipped(image, reason))
+
+    def add(self, name: str, tags: Iterable[str] = (), split: str = "", location: str = "") -> int:
+        """Add an image, or more tags to one seen before, and return its row.
+
+        `location` is the file's path from the root, where the name alone would not find it.
+        """
+        name = name.strip()
+        if folder := self.part_folder:
+            location = location and f"{folder}/{location}"
+            if not is_absolute(name) and not image_key(name).startswith(f"{folder}/"):
+                name = f"{folder}/{name}"
+        row = self._row_of.setdefault(image_key(name), len(self.names))
+        if row == len(self.names):
+            limits.check(row + 1, limits.ROWS, "rows", self.source)
+            self.names.append(name)
+            self._splits.append(0)
+        if location:
+            self.locations.setdefault(row, location)
+        if split:
+            self._names_a_split = True
+        self._splits[row] |= _BIT[split or self.part_split]
+        self.tag(row, tags)
+        return row
+
+    def tag(self, row: int, tags: Iterable[str]) -> None:
+        for tag in tags:
+            column = self._spellings.get(tag)
+            if column is None:
+                if not tag.strip():
+                    continue
+                column = self._spellings[tag] = len(self._spellings)
+                limits.check(column + 1, limits.TAGS, "different tags", self.source)
+                if len(tag) > limits.TAG_CHARACTERS:
+                    place = f"{self.source}, image {self.names[row][:100]}"
+                    limits.check(len(tag), limits.TAG_CHARACTERS, "characters a tag", place)
+            self._rows.append(row)
+            self._columns.append(column)
+
+    def finish(self, format: str) -> Collection:
+        self._row_of.clear()
+        if not self._spellings:
+            found = f"none of its {counted(len(self.names), 'image')} has a tag"
+            details = [*self._notes, *(f"{one.image}: {one.reason}" for one in self.skipped[:3])]
+            problem = f"{self.source}: read as {format}, {found if self.names else 'it is empty'}."
+            raise InputError(" ".join([problem, *details]))
+        self._check_unicode()
+        tags, labels = self._labels()
+        is_test, has_split = self._split()
+        images = tuple(self.names)
+        files: list[Path | None] = [None] * len(images)
+        if self.has_pictures:
+            wanted = [self.locations.get(row, name) for row, name in enumerate(images)]
+            files = list(locate(wanted, self.source, self.root, self.options.images, self.note))
+        return Collection(
+            images=images,
+            tags=tags,
+            labels=labels,
+            is_test=is_test,
+            has_split=has_split,
+            files=tuple(files),
+            listed=images,
+            source=self.source,
+            format=format,
+            features=self.features,
+            skipped=tuple(self.skipped),
+            notes=tuple(self._notes),
+        )
+
+    def _check_unicode(self) -> None:
+        """Half a surrogate pair, from JSON or a file name, could be neither shown nor stored."""
+        for text in (*self._spellings, *self.names):
+            if not text.isascii() and text.encode(errors="ignore").decode() != text:
+                raise InputError(f"{self.source}: {text!a} is not valid Unicode. Rename it.")
+
+    def _labels(self) -> tuple[tuple[str, ...], sparse.csr_array]:
+        rows, columns = np.asarray(self._rows), np.asarray(self._columns)
+        shape = len(self.names), len(self._spellings)
+        spelled = sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)
+        counts = np.bincount(spelled.indices, minlength=shape[1]).tolist()
+        groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        for spelling, count in zip(self._spellings, counts, strict=True):
+            tag = clean_tag(spelling)
+            groups[tag.lower()][tag] += count
+        kept = {key: max(group, key=group.__getitem__) for key, group in groups.items()}
+        self._note_merges(groups, kept)
+        tags = tuple(sorted(kept.values(), key=lambda tag: (tag.casefold(), tag)))
+        column_of = {tag.lower(): column for column, tag in enumerate(tags)}
+        merged = np.array([column_of[clean_tag(one).lower()] for one in self._spellings], np.int32)
+        entries = np.ones(len(rows), bool), (rows, merged[columns])
+        return tags, sparse.csr_array(entries, shape=(shape[0], len(tags)))
+
+    def _note_merges(self, groups: dict[str, dict[str, int]], kept: dict[str, str]) -> None:
+        merges = [
+            f"{listing(tag for tag in group if tag != kept[key])} into '{kept[key]}'"
+            for key, group in groups.items()
+            if len(group) > 1
+        ]
+        if merges:
+            more = f"; and {len(merges) - 10:,} more" if len(merges) > 10 else ""
+            self.note(f"Merged tags that differ only in case: {'; '.join(merges[:10])}{more}.")
+        spaced = [one for one in self._spellings if one != one.strip()]
+        if spaced := [one for one in spaced if one.strip() in self._spellings]:
+            self.note(f"Merged tags that differ only in surrounding space: {listing(spaced)}.")
+
+    def _split(self) -> tuple[np.ndarray, bool]:
+        bits = np.frombuffer(self._splits, np.uint8)
+        present = [split for split in (TRAIN, VALIDATION, TEST) if (bits & _BIT[split]).any()]
+        # A lone `train` folder or file is a name, not a decision to test on nothing.
+        ignored = (self.options.split_column or "").lower() == "none"
+        if ignored or not (self._names_a_split or len(present) > 1):
+            return np.zeros(len(bits), bool), False
+        held_out = _BIT[TEST if TEST in present else VALIDATION]
+        is_test = bits & held_out > 0
+        if VALIDATION in present:
+            role = "join the train split" if TEST in present else "are the test split"
+            self.note(f"The validation images {role}.")
+        if blank := int((bits == 0).sum()):
+            self.note(f"Put {counted(blank, 'image')} with no split in the train split.")
+        if len(both := np.flatnonzero(is_test & (bits != held_out))):
+            self.note(
+                f"Put {counted(len(both), 'image')} listed in two splits in the test split only: "
+                f"{listing(self.names[row] for row in both)}."
+            )
+        return is_test, True

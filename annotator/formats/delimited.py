@@ -1,0 +1,119 @@
+"""CSV and TSV, the native form included."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from itertools import chain, islice
+from pathlib import Path
+
+from annotator import limits
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.formats.builder import Builder
+from annotator.formats.exporting import Export, paths_from, split_names, tag_lists
+from annotator.formats.spreadsheet import csv_text, unguard
+from annotator.formats.tables import cells, header
+from annotator.formats.tables.rows import Numbered, Table, read_table
+from annotator.formats.text import read_lines
+
+_DELIMITERS = ",\t;|"
+
+
+def read(path: Path, into: Builder) -> None:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+    with closing(read_lines(path, into.options.encoding)) as lines:
+        start: list[str] = []
+        text_lines = 0
+        for line in lines:
+            start.append(line)
+            text_lines += bool(line.strip(_DELIMITERS + " \r\n"))
+            if text_lines == 60:
+                break
+        delimiter = max(_DELIMITERS, key=lambda one: _plausibility(start, one))
+        rows = _rows(chain(start, lines), delimiter, path)
+        read_table(Table(path, rows, delimiter=delimiter), into)
+    if path.parent == into.root:
+        into.features |= {one.stem: one for one in sorted(path.parent.glob("features/[!.]*.npz"))}
+
+
+def _plausibility(lines: list[str], delimiter: str) -> tuple[float, ...]:
+    """csv.Sniffer is misled by titles and by `;` between tags, so judge by the table that results."""
+    with suppress(csv.Error):
+        parsed = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        if rows := list(islice(filter(header.filled, parsed), 60)):
+            start, has_header = header.find_header(rows)
+            first, body = rows[start], rows[start + has_header :]
+            if len(first) > 1:
+                return (
+                    header.known_names(first),
+                    any(
+                        header.names_a_file(cell) and "," not in cell
+                        for row in body
+                        for cell in row
+                    ),
+                    Counter(map(len, body))[len(first)] / max(len(body), 1),
+                    -start,
+                )
+    return ()
+
+
+def _rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[Numbered]:
+    record: list[str] = []
+
+    def recorded() -> Iterator[str]:
+        for line in lines:
+            record.append(line)
+            yield line
+
+    number = 1
+    try:
+        for row in csv.reader(recorded(), delimiter=delimiter, skipinitialspace=True):
+            # A stray quote swallows the lines after it; only a strict reading notices.
+            if len(record) > 1 or (row and row[-1].endswith(("\n", "\r"))):
+                list(csv.reader(record, delimiter=delimiter, skipinitialspace=True, strict=True))
+            if "'" in record[0] or len(record) > 1:
+                row = [unguard(cell) for cell in row]
+            if not _is_comment(row):
+                yield number, row
+            number += len(record)
+            record.clear()
+    except csv.Error as error:
+        problem = f"a quote that opens here is not closed properly ({error})"
+        raise InputError(f"{path}, line {number}: {problem}.") from error
+
+
+def _is_comment(row: list[str]) -> bool:
+    return (
+        bool(row)
+        and row[0][:2] == "# "
+        and not (header.names_a_file(row[0]) or header.known_names(row) > 1)
+    )
+
+
+def write_native(collection: Collection, out: Path) -> Export:
+    tags = [cells.join_tags(one, ";") for one in tag_lists(collection)]
+    texts = {text for text in tags if cells.parse_list(text) is None}
+    # With no `;` anywhere, `blue sky` or `a, b` might be read as two tags. One `;` settles it.
+    if cells.choose_separator(texts, native=True) not in (";", cells.WHOLE):
+        tags[next(row for row, text in enumerate(tags) if text and text in texts)] += ";"
+    columns = {"image": collection.images, "tags": tags, "split": split_names(collection)}
+    if paths := paths_from(out.parent, collection):
+        columns[header.PATH_COLUMN] = paths
+    return [(out, csv_text(columns, zip(*columns.values(), strict=True)).encode())]
+
+
+def write_one_hot(collection: Collection, out: Path) -> Export:
+    columns = {"image": collection.images, "split": split_names(collection)}
+    if paths := paths_from(out.parent, collection):
+        columns[header.PATH_COLUMN] = paths
+    limits.check(len(collection) * len(collection.tags), limits.TAG_FILE_BYTES // 2, "cells", out)
+
+    def rows() -> Iterator[list[object]]:
+        for row, start in enumerate(zip(*columns.values(), strict=True)):
+            flags = [0] * len(collection.tags)
+            for tag in collection.tags_of(row):
+                flags[collection.column_of[tag]] = 1
+            yield [*start, *flags]
+
+    return [(out, csv_text([*columns, *collection.tags], rows()).encode())]

@@ -1,0 +1,1 @@
+"""What all tables share, whichever kind of file holds them."""

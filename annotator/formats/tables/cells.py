@@ -1,0 +1,155 @@
+"""Reading the tags out of a cell, and writing a cell that reads back the same."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+# Text still to be split, or tags that the source already holds apart.
+Cell = str | tuple[str, ...]
+
+SPACE, WHOLE = " ", ""
+_MARKS = (";", "|", ",", "\n", "；", "，", "、")
+_SEPARATOR_NAMES = {"space": SPACE, "none": WHOLE, "tab": "\t", "\\t": "\t", "newline": "\n"}
+_SEPARATOR_NAMES |= {"comma": ",", "semicolon": ";", "pipe": "|"}
+
+# Where Label Studio, Hugging Face and their like keep the tags within an object.
+_TAG_KEYS = re.compile(r"choices|taxonomy|\w*labels?|tags?|categor(y|ies)|name")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+
+_TRUE = ("1", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui")
+_FALSE = ("0", "-1", "", "false", "no", "n", "-", "falsch", "faux", "falso", "nein", "non")
+_FALSE_TOO = ("na", "n/a", "nan", "null", "?")
+_FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE + _FALSE_TOO, False)
+
+
+def as_text(value: Any) -> str:
+    """A typed value as it would be shown; whole numbers have no `.0`."""
+    if isinstance(value, str):
+        return value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, dict) and "path" in value:  # a Hugging Face image
+        return as_text(value["path"])
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_cell(value: Any) -> Cell:
+    return tuple(tags_within(value)) if isinstance(value, list | tuple | dict) else as_text(value)
+
+
+def as_flag(cell: Cell) -> bool | None:
+    """What a cell of a 0/1 column says, or None if it is no such cell."""
+    if not isinstance(cell, str):
+        return None
+    return _FLAGS.get(re.sub(r"(?<=\d)[.,]0*$", "", cell.strip().lower()))
+
+
+def tags_within(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        named = [item for key, item in value.items() if _TAG_KEYS.fullmatch(str(key))]
+        return tags_within(named or [key for key, item in value.items() if item is True])
+    if isinstance(value, list | tuple | set):
+        return [tag for item in value for tag in tags_within(item)]
+    return [as_text(value)]
+
+
+def parse_list(text: str) -> tuple[str, ...] | None:
+    """The tags of a cell written as a JSON, Python or NumPy list; None for any other cell."""
+    text = text.strip()
+    if text[:1] + text[-1:] not in ("[]", "{}", "()"):
+        return None
+    with suppress(ValueError, RecursionError):
+        return tuple(tags_within(json.loads(text, parse_float=str)))
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        # NumPy prints no commas, and Python would run the neighbouring strings together.
+        if not _QUOTED.sub("", text[1:-1]).strip():
+            return tuple(ast.literal_eval(item) for item in _QUOTED.findall(text))
+        if isinstance(value := ast.literal_eval(text), list | tuple | set | dict):
+            return tuple(tags_within(sorted(value) if isinstance(value, set) else value))
+    if re.fullmatch(r"\[[^\[\];'\"]*,[^\[\];'\"]*\]", text):
+        return tuple(item.strip() for item in text[1:-1].split(","))
+    return None
+
+
+def separator_named(option: str) -> str:
+    return _SEPARATOR_NAMES.get(option.lower(), option)
+
+
+def choose_separator(
+    texts: Collection[str],
+    *,
+    native: bool,
+    spaces_above: float = 0.5,
+    marks: Sequence[str] = _MARKS,
+) -> str:
+    """What separates the tags in a column's distinct cells. A native file's `;` always wins."""
+    if native and any(";" in text for text in texts):
+        return ";"
+    uses = {mark: sum(mark in text.strip() for text in texts) for mark in marks}
+    if any(uses.values()):
+        return max(uses, key=uses.__getitem__)
+    return SPACE if _recombination(texts) > spaces_above else WHOLE
+
+
+def _recombination(texts: Iterable[str]) -> float:
+    """The share of the words in several-word cells that also occur in a different cell.
+
+    Tags recombine freely (`clear primary`, `haze primary`); the words of a name mostly do not.
+    """
+    cells = {tuple(text.lower().split()) for text in texts}
+    uses = Counter(word for cell in cells for word in set(cell))
+    words = [word for cell in cells if len(cell) > 1 for word in cell]
+    return sum(uses[word] > 1 or word.isdigit() for word in words) / max(len(words), 1)
+
+
+def split_text(text: str, separator: str) -> tuple[str, ...]:
+    if separator == WHOLE:
+        return (text,)
+    if separator == SPACE:
+        return tuple(text.split())
+    return tuple(text.split(separator))
+
+
+def describe_separator(separator: str, texts: Collection[str]) -> str | None:
+    """A sentence for the user wherever another reading was possible."""
+    if separator in (SPACE, WHOLE):
+        example = next((text.strip()[:80] for text in texts if len(text.split()) > 1), None)
+        if example is None:
+            return None
+        if separator == SPACE:
+            return (
+                f"Spaces separate tags, so '{example}' is {len(example.split())} tags. "
+                "Use --tag-separator none to read each cell as one tag."
+            )
+        return (
+            f"Each cell is one tag, such as '{example}'. "
+            "Use --tag-separator space if spaces separate the tags."
+        )
+    for mark in _MARKS[:3]:
+        tags = (tag for text in texts if mark in text for tag in text.split(separator))
+        if mark != separator and (example := next((tag for tag in tags if mark in tag), None)):
+            return (
+                f"{separator!r} separates tags, so '{example.strip()[:80]}' is one tag. "
+                "Use --tag-separator to change that."
+            )
+    return None
+
+
+def join_tags(tags: Sequence[str], separator: str) -> str:
+    """Tags joined by the separator, or as a JSON list where that would be misread."""
+    text = separator.join(tags)
+    clashes = any(separator.strip() in tag or "\n" in tag or "\r" in tag for tag in tags)
+    if clashes or parse_list(text) is not None:
+        return json.dumps(list(tags), ensure_ascii=False)
+    return text

@@ -1,0 +1,218 @@
+"""Finding a table's header, and which column is which."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotator.errors import InputError
+from annotator.formats.options import ReadOptions
+from annotator.formats.splits import split_named
+from annotator.formats.tables.cells import Cell, as_flag, parse_list
+from annotator.formats.text import listing
+from annotator.images import has_image_suffix
+
+Row = Sequence[Cell]
+
+# Names in order of preference, in lower case and without punctuation.
+_IMAGE = """image filename imagename imagepath filepath file fname path imagefile img imgpath imgname
+    imagefilename sourcefile images photo picture imageid imgid photoid imageindex imageurl url
+    bild datei dateiname foto fichier imagen archivo immagine imagem arquivo id name""".split()
+_SEVERAL_TAGS = """tags labels keywords classes categories choices subject taglist labelnames
+    findinglabels attributes objects genres schlagwörter stichwörter motsclés étiquettes etiquetas
+    etichette теги 标签 タグ""".split()
+_ONE_TAG = "tag label keyword class category labelname classname choice target".split()
+_TAGS = _SEVERAL_TAGS + _ONE_TAG
+_SPLIT = "split subset set partition datasplit dataset usage phase".split()
+_SPLIT_FLAGS = "isvalid isval isvalidation istest istrain istraining".split()
+_HEADER_WITHIN = 50
+
+PATH_COLUMN = "image_path"  # an export's way back to images that its names no longer reach
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions in a row. With no `tags`, the `others` are tried as one 0/1 column a tag."""
+
+    image: int
+    split: int | None
+    path: int | None
+    presence: int | None
+    tags: list[int]
+    others: list[int]
+
+
+def plain(name: Cell) -> str:
+    return re.sub(r"[\W_]", "", name.lower()) if isinstance(name, str) else ""
+
+
+def holds_one_tag(name: str) -> bool:
+    return plain(name).rstrip("0123456789") in _ONE_TAG
+
+
+def is_split_flag(name: str) -> bool:
+    return plain(name) in _SPLIT_FLAGS
+
+
+def known_names(row: Row) -> int:
+    """How many of the image, tags and split columns a row names; 0 without the first two."""
+    names = set(map(plain, row))
+    found = [not names.isdisjoint(group) for group in (_IMAGE, _TAGS, _SPLIT + _SPLIT_FLAGS)]
+    return sum(found) if found[0] or found[1] else 0
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if not isinstance(cell, str) or cell.strip())
+
+
+def names_a_file(cell: Cell) -> bool:
+    return isinstance(cell, str) and has_image_suffix(cell.partition("?")[0].strip())
+
+
+def find_header(rows: Sequence[Row]) -> tuple[int, bool]:
+    """Where the table starts below any title, and whether its first row is a header."""
+    rows = rows[:_HEADER_WITHIN]
+    usual = Counter(map(filled, reversed(rows))).most_common(1)[0][0]
+    candidates = []
+    for position, row in enumerate(rows):
+        if known_names(row) > 1 and not names_a_file(row[0]):
+            return position, True
+        if any(map(names_a_file, row)) and (len(row) > 1 or candidates):
+            if not candidates:
+                return position, False
+            return max(reversed(candidates), key=lambda at: known_names(rows[at])), True
+        # A header may leave one cell blank, over the row names.
+        if filled(row) > 1 or (len(row) > 1 and known_names(row)):
+            candidates.append(position)
+    wide = [at for at in candidates if filled(rows[at]) >= usual or known_names(rows[at])]
+    return (wide or candidates or [0])[0], True
+
+
+def choose_columns(
+    header: Sequence[str], sample: Sequence[Row], options: ReadOptions, path: Path
+) -> Columns:
+    """The options decide first, then well-known names, then what the columns hold."""
+    table = _Unassigned(header, sample, path)
+    image = table.chosen(options.image_column) if options.image_column else None
+    tags = table.chosen_list(options.tags_column) if options.tags_column else []
+    if options.split_column and options.split_column.lower() != "none":
+        split: int | None = table.chosen(options.split_column)
+    else:
+        split = table.take(table.split_columns())
+        split = None if options.split_column else split
+    if image is None:
+        image = table.take(table.image_columns())
+    if image is None:
+        raise table.unclear("which column names the images", "--image-column")
+    location = table.take([at for at in table.named([plain(PATH_COLUMN)]) if not table.is_flag(at)])
+    tags = tags or table.tag_columns()
+    # Open Images lists the tags that an image lacks too, with a confidence of 0.
+    presence = table.take([at for at in table.named(["confidence"]) if tags and table.is_flag(at)])
+    return Columns(
+        image, split, location, presence, tags, [at for at in table.free if at not in tags]
+    )
+
+
+class _Unassigned:
+    """The columns that have no role yet, with a sample of their non-empty cells."""
+
+    def __init__(self, header: Sequence[str], sample: Sequence[Row], path: Path) -> None:
+        self.header, self.path, self.rows = header, path, len(sample)
+        self.names = [plain(name) for name in header]
+        self.values: list[list[Cell]] = [[] for _ in header]
+        for row in sample:
+            for values, cell in zip(self.values, row, strict=False):
+                if cell != "":
+                    values.append(cell)
+        self.free = [at for at, name in enumerate(header) if name or self.values[at]]
+
+    def take(self, candidates: Sequence[int]) -> int | None:
+        if not candidates:
+            return None
+        self.free = [at for at in self.free if at != candidates[0]]
+        return candidates[0]
+
+    def named(self, names: Sequence[str]) -> list[int]:
+        found = [at for at in self.free if self.names[at] in names]
+        return sorted(found, key=lambda at: names.index(self.names[at]))
+
+    def chosen(self, wanted: str) -> int:
+        wanted = wanted.strip()
+        found = [at for at, name in enumerate(self.header) if name == wanted]
+        found = found or [at for at, name in enumerate(self.names) if name == plain(wanted)]
+        found = found or [at for at in range(len(self.header)) if str(at + 1) == wanted]
+        if not found:
+            columns = listing(self.header, 12)
+            raise InputError(f"{self.path}: no column '{wanted}'. Its columns are {columns}.")
+        self.take(found)
+        return found[0]
+
+    def chosen_list(self, wanted: str) -> list[int]:
+        return [
+            self.chosen(one) for one in ([wanted] if wanted in self.header else wanted.split(","))
+        ]
+
+    def unclear(self, what: str, option: str) -> InputError:
+        columns = listing(self.header, 12)
+        return InputError(f"{self.path}: cannot tell {what} among {columns}. Say so with {option}.")
+
+    def is_flag(self, at: int) -> bool:
+        values = set(self.values[at])
+        return bool(values) and all(as_flag(cell) is not None for cell in values)
+
+    def _splits_in(self, at: int) -> set[str]:
+        cells = {cell for cell in self.values[at] if not isinstance(cell, str) or cell.strip()}
+        return {split_named(cell) if isinstance(cell, str) else "" for cell in cells}
+
+    def split_columns(self) -> list[int]:
+        by_name = [at for at in self.named(_SPLIT[:1]) if not self.is_flag(at)]
+        by_name += [at for at in self.named(_SPLIT) if self._splits_in(at) - {""}]
+        by_name += self.named(_SPLIT_FLAGS)
+        unnamed = (at for at in self.free if self.names[at] not in _TAGS and len(self.free) > 2)
+        return by_name or [
+            at for at in unnamed if len(found := self._splits_in(at)) > 1 and "" not in found
+        ]
+
+    def image_columns(self) -> list[int]:
+        named = self.named(_IMAGE)
+        if named and self.names[named[0]] == "image" and not self.is_flag(named[0]):
+            return named
+        files = [
+            at
+            for at in self.free
+            if self.names[at] not in _TAGS
+            and 2 * sum(map(names_a_file, self.values[at])) > len(self.values[at])
+        ]
+        rest = [at for at in self.free[:1] if self.names[at] not in _TAGS and not self.is_flag(at)]
+        return [at for at in named if at in files] or files or named or rest
+
+    def tag_columns(self) -> list[int]:
+        flags = {at for at in self.free if self.header[at] and self.is_flag(at)}
+        named = [at for at in self.named(_TAGS) if at not in flags or len(flags) == 1]
+        if named:
+            with_text = [at for at in named if self.values[at] and at not in flags]
+            same = self.names[(with_text or named)[0]]
+            return [at for at in named if self.names[at] == same]
+        stems = {at: self.names[at].rstrip("0123456789") for at in self.free if at not in flags}
+        if numbered := [at for at, stem in stems.items() if stem in _TAGS]:
+            return numbered
+        texts = [at for at in self.free if at not in flags and self.values[at]]
+        lists = [at for at in texts if any(map(_is_list, self.values[at]))]
+        if len(lists) == 1 and len(flags) < 2:
+            return lists
+        # A 0/1 column with a slip in it is reported later, by its line.
+        if flags or any(as_flag(self.values[at][0]) is not None for at in texts[-1:]) > len(lists):
+            return []
+        worded = [at for at in texts if not all(map(_is_number, self.values[at]))] or texts
+        if len(worded) > 1:
+            raise self.unclear("which column holds the tags", "--tags-column")
+        return worded
+
+
+def _is_list(cell: Cell) -> bool:
+    return not isinstance(cell, str) or ";" in cell or "|" in cell or bool(parse_list(cell))
+
+
+def _is_number(cell: Cell) -> bool:
+    return isinstance(cell, str) and not re.search(r"[^\d\s.,:/T+-]", cell)

@@ -1,0 +1,247 @@
+"""From a table's rows to images and tags: in one cell, a row a tag, or a 0/1 column a tag."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from annotator import limits
+from annotator.errors import InputError
+from annotator.formats.builder import Builder
+from annotator.formats.splits import TEST, TRAIN, split_named
+from annotator.formats.tables import cells
+from annotator.formats.tables.cells import Cell, as_flag
+from annotator.formats.tables.header import (
+    Columns,
+    Row,
+    choose_columns,
+    filled,
+    find_header,
+    holds_one_tag,
+    is_split_flag,
+    plain,
+)
+from annotator.formats.text import counted, listing
+
+Numbered = tuple[int, Row]
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000
+
+
+@dataclass
+class Table:
+    """Rows with their numbers, which messages call `unit`s. A header not given is looked for.
+
+    `delimiter` is set where an unquoted one within the tags may have cut a cell in pieces.
+    """
+
+    path: Path
+    rows: Iterator[Numbered]
+    header: Sequence[str] | None = None
+    unit: str = "line"
+    delimiter: str = ""
+
+    def place(self, number: int) -> str:
+        return f"{self.path}, {self.unit} {number}"
+
+
+def read_table(table: Table, into: Builder) -> None:
+    header, sample = _start(table)
+    if [plain(name) for name in header] == ["pixelvalue", "class"]:
+        raise InputError(
+            f"{table.path}: this is the `Pixel Value, Class` legend of a Roboflow segmentation "
+            "export, which holds no tags. Export as Multi-Label Classification or COCO instead."
+        )
+    columns = choose_columns(header, [row for _, row in sample], into.options, table.path)
+    rows = _image_rows(table, header, columns, chain(sample, table.rows), into)
+    if columns.tags:
+        used = [columns.image, *columns.tags]
+        if [plain(header[at]) for at in used] != ["image", "tags"]:
+            tags = listing(header[at] for at in columns.tags)
+            into.note(f"Read the images from column '{header[columns.image]}', tags from {tags}.")
+        _read_tag_cells(rows, header, columns, into)
+        unused = columns.others
+    elif columns.others or into.part_split:
+        unused = _read_flags(rows, header, columns, table, into)
+    else:
+        raise InputError(
+            f"{table.path}: found no column of tags beside {listing(header)}. "
+            "Expected a header such as image,tags,split."
+        )
+    if ignored := [header[at] for at in unused if header[at]]:
+        into.note(f"Ignored {counted(len(ignored), 'column')}: {listing(ignored, 10)}.")
+
+
+def _start(table: Table) -> tuple[list[str], list[Numbered]]:
+    """The header, and the first rows below it."""
+    sample: list[Numbered] = []
+    for number, row in islice(filter(lambda one: filled(one[1]), table.rows), _SAMPLE_ROWS):
+        limits.check(len(row), limits.TAGS, "columns", table.place(number))
+        sample.append((number, row))
+        if len(sample) * len(row) > _SAMPLE_CELLS:
+            break
+    if not sample:
+        raise InputError(f"{table.path}: the table is empty.")
+    if table.header is not None:
+        return [name.strip() for name in table.header], sample
+    start, has_header = find_header([row for _, row in sample])
+    if not has_header:
+        width = max(len(row) for _, row in sample[start:])
+        return [f"column {at + 1}" for at in range(width)], sample[start:]
+    if start + 1 == len(sample):
+        raise InputError(f"{table.path}: the table has a header but no rows.")
+    header = [str(cell).strip() for cell in sample[start][1]]
+    return header, sample[start + 1 :]
+
+
+def _image_rows(
+    table: Table, header: list[str], columns: Columns, rows: Iterable[Numbered], into: Builder
+) -> Iterator[tuple[int, int, Row]]:
+    """Add each row's image and split; yield its number, the image's index and the cells."""
+    width, image_at, split_at = len(header), columns.image, columns.split
+    splits: dict[Cell, str] = {}
+    for number, row in rows:
+        if len(row) != width:
+            row = _fitted(row, width, columns, table, number, into)
+        name = row[image_at]
+        if not isinstance(name, str) or not name.strip():
+            if filled(row):
+                into.skip(f"{table.path.name}, {table.unit} {number}", "the row names no image")
+            continue
+        if name == header[image_at] and [str(cell).strip() for cell in row] == header:
+            continue
+        split = ""
+        if split_at is not None and (split := splits.get(row[split_at], "?")) == "?":
+            split = _split_of(row[split_at], header[split_at], table.place(number))
+            splits[row[split_at]] = split
+        location = "" if columns.path is None else str(row[columns.path]).strip()
+        yield number, into.add(name, (), split, location), row
+
+
+def _fitted(
+    row: Row, width: int, columns: Columns, table: Table, number: int, into: Builder
+) -> Row:
+    fitted = list(row)
+    while len(fitted) > width and not filled(fitted[-1:]):
+        fitted.pop()
+    if (extra := len(fitted) - width) <= 0:
+        return fitted + [""] * -extra
+    at = columns.tags[0] if len(columns.tags) == 1 else -1
+    if not table.delimiter or at < 0 or set(range(at + 1, width)) - {columns.split}:
+        raise InputError(
+            f"{table.place(number)}: {len(fitted)} cells under a header of {width}. "
+            "Put quotes around a cell that holds the column separator."
+        )
+    into.note("Some rows have more cells than the header; the extra ones were read as tags.")
+    fitted[at : at + extra + 1] = [table.delimiter.join(map(str, fitted[at : at + extra + 1]))]
+    return fitted
+
+
+def _split_of(cell: Cell, column: str, place: str) -> str:
+    text = str(cell).strip()
+    if text.lower() in ("", "-", "na", "n/a", "nan", "null", "none"):
+        return ""
+    if split := split_named(text):
+        return split
+    if (flag := as_flag(text)) is not None and (is_split_flag(column) or plain(column) != "split"):
+        return TRAIN if flag == ("train" in plain(column)) else TEST
+    raise InputError(
+        f"{place}: '{text[:60]}' in the column '{column}' is not train, validation or test. "
+        "Correct it, or use --split-column none."
+    )
+
+
+def _read_tag_cells(
+    rows: Iterator[tuple[int, int, Row]], header: list[str], columns: Columns, into: Builder
+) -> None:
+    """The separator is a property of the whole column, so cells are split once all are known."""
+    distinct: dict[Cell, int] = {}
+    images, contents = array("i"), array("i")
+    for _, image, row in rows:
+        if columns.presence is None or as_flag(row[columns.presence]) is not False:
+            for at in columns.tags:
+                images.append(image)
+                contents.append(distinct.setdefault(row[at], len(distinct)))
+    pairs = np.asarray(images, np.int64) * len(distinct) + np.asarray(contents)
+    repeats = len(images) - len(np.unique(np.asarray(images)))
+    if repeats and len(columns.tags) == 1:
+        into.note(f"Merged {counted(repeats, 'row')} into earlier rows for the same image.")
+    is_long = bool(repeats) and len(np.unique(pairs)) > len(images) - repeats
+    lists = [cells.parse_list(cell) if isinstance(cell, str) else cell for cell in distinct]
+    texts = [str(cell) for cell, tags in zip(distinct, lists, strict=True) if tags is None]
+    if into.options.tag_separator is not None:
+        separator = cells.separator_named(into.options.tag_separator)
+    else:
+        has_lists = len(texts) < len(lists)
+        separator = _separator(texts, header, columns, is_long, has_lists)
+        if sentence := cells.describe_separator(separator, texts):
+            into.note(sentence)
+    parsed = [
+        cells.split_text(str(cell), separator) if tags is None else tags
+        for cell, tags in zip(distinct, lists, strict=True)
+    ]
+    for image, content in zip(images, contents, strict=True):
+        into.tag(image, parsed[content])
+
+
+def _separator(
+    texts: list[str], header: list[str], columns: Columns, is_long: bool, has_lists: bool
+) -> str:
+    names = {plain(name) for name in header}
+    name = header[columns.tags[0]]
+    if {"annotationid", "annotator"} <= names:  # Label Studio leaves a single choice bare
+        return cells.WHOLE
+    native = plain(name) == "tags" and plain(header[columns.image]) == "image"
+    if not native and (has_lists or (is_long and holds_one_tag(name))):
+        return cells.choose_separator(texts, native=False, spaces_above=1, marks=";|")
+    # The column's name sets how much evidence it takes to cut at spaces.
+    needed = 0.5 if native else 0.75 if holds_one_tag(name) else 0.3
+    return cells.choose_separator(texts, native=native, spaces_above=1 if has_lists else needed)
+
+
+def _read_flags(
+    rows: Iterator[tuple[int, int, Row]],
+    header: list[str],
+    columns: Columns,
+    table: Table,
+    into: Builder,
+) -> list[int]:
+    """Read one 0/1 column a tag, and return the columns that turned out to be something else."""
+    flag_of = cache(as_flag)
+    candidates = {at for at in columns.others if header[at]}
+    if table.path.name == "_classes.csv":  # Roboflow's mark for an image with no tags
+        candidates -= {at for at in candidates if header[at] == "Unlabeled"}
+    positives = {at: array("i") for at in sorted(candidates)}
+    odd: Counter[int] = Counter()
+    blank: Counter[int] = Counter()
+    first_odd: dict[int, tuple[int, Cell]] = {}
+    total = 0
+    for number, image, row in rows:
+        total += 1
+        for at in [at for at, cell in enumerate(row) if cell != "0" and at in candidates]:
+            if flag := flag_of(row[at]):
+                positives[at].append(image)
+            elif flag is None:
+                odd[at] += 1
+                first_odd.setdefault(at, (number, row[at]))
+            elif row[at] == "":
+                blank[at] += 1
+    for at, (number, cell) in first_odd.items():
+        if 3 * odd[at] < total - blank[at]:
+            raise InputError(
+                f"{table.place(number)}: the 0/1 column '{header[at]}' holds '{str(cell)[:60]}'. "
+                "Correct it, or name the column of tags with --tags-column."
+            )
+    tag_columns = [at for at in positives if at not in odd]
+    for at in tag_columns:
+        for image in positives[at]:
+            into.tag(image, (header[at],))
+    if tag_columns:
+        into.note("Read one 0/1 column a tag.")
+    if unused := [header[at] for at in tag_columns if not positives[at]]:
+        into.note(f"No image carries {listing(unused)}.")
+    return sorted(set(columns.others) - set(tag_columns))

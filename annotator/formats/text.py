@@ -1,0 +1,134 @@
+"""Text, JSON and XML from disk, within the limits and with errors that name the place."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+from xml.etree.ElementTree import Element, ParseError
+
+from annotator import limits
+from annotator.errors import InputError
+
+
+def listing(names: Iterable[object], most: int = 5) -> str:
+    """A few names, quoted, for a message."""
+    shown = [f"'{str(name)[:60]}'" for name in islice(names, most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def check_size(path: Path, limit: int) -> None:
+    limits.check(path.stat().st_size, limit, "bytes", path)
+
+
+@contextmanager
+def _opened(path: Path, encoding: str | None, limit: int) -> Iterator[TextIO]:
+    check_size(path, limit)
+    try:
+        stream = path.open(encoding=encoding or "utf-8", newline="")
+    except LookupError as error:
+        raise InputError(f"'{encoding}' is not a text encoding. Try cp1252 or utf-16.") from error
+    with stream:
+        try:
+            yield stream
+        except UnicodeError as error:
+            place = str(path)
+            if isinstance(error, UnicodeDecodeError):
+                offset = stream.buffer.tell() - len(error.object) + error.start
+                place += f", line {_count_line_ends(path, offset) + 1}"
+            raise InputError(
+                f"{place}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, or "
+                "name its encoding, such as --encoding cp1252 or --encoding utf-16."
+            ) from error
+
+
+def _count_line_ends(path: Path, stop: int) -> int:
+    feeds = returns = 0
+    with path.open("rb") as stream:
+        while block := stream.read(min(2**20, stop - stream.tell())):
+            feeds += block.count(b"\n")
+            returns += 0 if feeds else block.count(b"\r")
+    return feeds or returns
+
+
+def read_text(path: Path, encoding: str | None, limit: int = limits.SIDECAR_BYTES) -> str:
+    with _opened(path, encoding, limit) as stream:
+        return stream.read().lstrip("\ufeff")
+
+
+def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """Each line with its line end. Joined files have byte-order marks in the middle too."""
+    with _opened(path, encoding, limits.TAG_FILE_BYTES) as stream:
+        if (size := path.stat().st_size) > limits.ROWS:
+            limits.check(_count_line_ends(path, size) - 1, limits.ROWS, "rows", path)
+        lines = iter(partial(stream.readline, limits.LINE_CHARACTERS + 1), "")
+        for number, line in enumerate(lines, 1):
+            if len(line) > limits.LINE_CHARACTERS:
+                place = f"{path}, line {number}"
+                limits.check(len(line), limits.LINE_CHARACTERS, "characters a line", place)
+            if "\0" in line:
+                raise InputError(
+                    f"{path}, line {number}: this is not text. If it is UTF-16, add "
+                    "--encoding utf-16-le; if it is another kind of file, add --input-format."
+                )
+            yield line.lstrip("\ufeff")
+
+
+def parse_json(text: str, path: Path, line: int = 1, object_hook: Any = None) -> Any:
+    try:
+        value = json.loads(text, object_hook=object_hook)
+    except RecursionError as error:
+        raise InputError(
+            f"{path}: past the limit of {limits.NESTING} levels of nesting."
+        ) from error
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{place}: not valid JSON ({error.msg}).") from error
+    except ValueError as error:
+        raise InputError(f"{path}: a number has too many digits.") from error
+    if text.count("[") + text.count("{") > limits.NESTING:
+        _check_nesting(value, _json_children, path)
+    return value
+
+
+def read_json(path: Path, encoding: str | None, object_hook: Any = None) -> Any:
+    return parse_json(read_text(path, encoding, limits.DOCUMENT_BYTES), path, 1, object_hook)
+
+
+def _json_children(value: Any) -> list[Any]:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [item for item in items if isinstance(item, dict | list)]
+
+
+def _check_nesting(root: Any, children: Callable[[Any], Iterable[Any]], place: object) -> None:
+    level, depth = [root], 0
+    while level:
+        depth += 1
+        limits.check(depth, limits.NESTING, "levels of nesting", place)
+        level = [child for node in level for child in children(node)]
+
+
+def parse_xml(content: bytes | str, place: object) -> Element:
+    from defusedxml import DefusedXmlException, ElementTree
+
+    try:
+        root: Element = ElementTree.fromstring(content)
+    except DefusedXmlException as error:
+        raise InputError(f"{place}: XML that declares entities is refused.") from error
+    except (ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{place}: not valid XML ({error}).") from error
+    _check_nesting(root, iter, place)
+    return root
+
+
+def read_xml(path: Path, encoding: str | None = None) -> Element:
+    """XML declares its own encoding; `encoding` is for files whose declaration is wrong."""
+    check_size(path, limits.SIDECAR_BYTES)
+    content = read_text(path, encoding) if encoding else path.read_bytes()
+    return parse_xml(content.lstrip(), path)

@@ -1,0 +1,192 @@
+"""Finding image files, and decoding each to the upright RGB picture that a viewer would show."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from annotator import limits
+from annotator.errors import InputError
+
+_SUFFIXES = {
+    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
+    "PNG": (".png", ".apng"),
+    "WEBP": (".webp",),
+    "GIF": (".gif",),
+    "TIFF": (".tif", ".tiff"),
+    "BMP": (".bmp",),
+    "AVIF": (".avif",),
+    "HEIF": (".heic", ".heif", ".hif"),
+    "PPM": (".ppm", ".pgm", ".pbm", ".pnm"),
+    "JPEG2000": (".jp2",),
+}
+IMAGE_SUFFIXES = frozenset(suffix for group in _SUFFIXES.values() for suffix in group)
+
+# Folders where archivers and network drives keep their own copies and thumbnails.
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"}
+
+
+def walk(folder: Path, depth: int | None = None) -> Iterator[tuple[Path, list[str]]]:
+    """Each visible folder with the names of its visible files, in order, `depth` levels down."""
+
+    def visit(here: Path, above: frozenset[Path]) -> Iterator[tuple[Path, list[str]]]:
+        limits.check(len(above), limits.NESTING, "levels of folders", folder)
+        try:
+            real = here.resolve()
+            entries = [entry for entry in os.scandir(here) if not entry.name.startswith(".")]
+        except OSError:
+            return
+        if real in above:  # a link back up the tree
+            return
+        folders = {entry.name for entry in entries if _is_folder(entry)}
+        yield here, sorted(entry.name for entry in entries if entry.name not in folders)
+        if depth is None or len(above) < depth:
+            for name in sorted(folders - _SYSTEM_FOLDERS):
+                yield from visit(here / name, above | {real})
+
+    return visit(folder, frozenset())
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):  # a link that points at itself
+        return entry.is_dir()
+    return False
+
+
+def has_image_suffix(name: str) -> bool:
+    dot = name.rfind(".")
+    return dot > 0 and name[dot:].lower() in IMAGE_SUFFIXES
+
+
+def find_images(paths: Iterable[Path]) -> list[Path]:
+    """The files named and the images anywhere under the folders named, sorted, each once."""
+    found: set[Path] = set()
+    for path in paths:
+        if path.is_dir():
+            for folder, names in walk(path):
+                found.update(folder / name for name in names if has_image_suffix(name))
+        elif path.exists():
+            found.add(path)
+        else:
+            raise InputError(f"{path}: no such file or folder.")
+    return sorted(found)
+
+
+def open_image(
+    file: Path | BinaryIO,
+    longest_side: int | None = None,
+    *,
+    background: tuple[int, int, int] = (255, 255, 255),
+) -> Image.Image:
+    """Decode an image, or an animation's first frame, to 8-bit sRGB no larger than asked.
+
+    An InputError gives only the reason, since callers list it beside the image's name.
+    """
+    with undecoded(file) as image:
+        _check_not_padded(image)
+        if longest_side and max(image.size) > longest_side:
+            scale = longest_side / max(image.size)
+            image.draft(None, (int(image.width * scale) + 1, int(image.height * scale) + 1))
+        image.load()
+        with suppress(Exception):  # damaged EXIF data does not spoil the pixels
+            ImageOps.exif_transpose(image, in_place=True)
+        picture = _eight_bit(image)
+        if longest_side:
+            picture.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS, 3.0)
+        colours = _srgb(picture, image.info.get("icc_profile"))
+        canvas = Image.new("RGB", picture.size, background)
+        canvas.paste(colours, mask=picture if picture.mode == "RGBA" else None)
+        return canvas
+
+
+@contextmanager
+def undecoded(file: Path | BinaryIO) -> Iterator[Image.Image]:
+    """An image with only its header read. Whatever fails within becomes an InputError."""
+    try:
+        with ExitStack() as stack:
+            if isinstance(file, Path) and file.exists() and not file.is_file():
+                raise InputError("not a file")
+            stream = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
+            size = stream.seek(0, os.SEEK_END)
+            if size == 0:
+                raise InputError("the file is empty")
+            limits.check(size, limits.IMAGE_BYTES, "bytes", "too large")
+            stream.seek(0)
+            image = stack.enter_context(Image.open(stream, formats=_decoders()))
+            limits.check(image.width * image.height, limits.PIXELS, "pixels", "too large")
+            yield image
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError("the file is missing") from error
+    except PermissionError as error:
+        raise InputError("no permission to read the file") from error
+    except UnidentifiedImageError as error:
+        raise InputError("damaged, or not an image of a supported kind") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"too large: past the limit of {limits.PIXELS:,} pixels.") from error
+    except Exception as error:  # decoders raise errors of every kind on damaged data
+        raise InputError(f"damaged: {str(error).strip() or type(error).__name__}") from error
+
+
+@cache
+def _decoders() -> tuple[str, ...]:
+    import pillow_heif
+
+    Image.init()
+    pillow_heif.register_heif_opener()
+    Image.MAX_IMAGE_PIXELS = limits.PIXELS  # Pillow's own limit is below a 100-megapixel photo
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    return tuple(name for name in _SUFFIXES if name in Image.OPEN)
+
+
+def _check_not_padded(image: Image.Image) -> None:
+    """An interrupted copy may leave zeros in place of a JPEG's end, and zeros decode silently."""
+    stream = getattr(image, "fp", None)
+    if image.format in ("JPEG", "MPO") and stream:
+        pixels_start = stream.tell()
+        stream.seek(-16, os.SEEK_END)
+        if not any(stream.read()):
+            stream.seek(pixels_start)
+            if b"\xff\xd9" not in stream.read():
+                raise InputError("damaged: the file is half-written")
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """The image in a mode that can be resampled: L, RGB, RGBA or CMYK."""
+    if image.mode.startswith(("I", "F")):
+        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+        clear = values == image.info["transparency"] if "transparency" in image.info else None
+        # 32-bit files do not say what white is: take the smallest usual range that holds them.
+        ranges = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)
+        brightest = float(values.max())
+        values *= 255 / next((white for white in ranges if brightest <= white), brightest)
+        grey = Image.fromarray(values.round(out=values).clip(0, 255, out=values).astype(np.uint8))
+        if clear is None:
+            return grey
+        return Image.merge("RGBA", (grey, grey, grey, Image.fromarray(~clear).convert("L")))
+    if image.has_transparency_data:
+        return image if image.mode == "RGBA" else image.convert("RGBA")
+    if image.mode in ("L", "RGB", "CMYK"):
+        return image
+    return image.convert("L" if image.mode == "1" else "RGB")
+
+
+def _srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
+    if profile:
+        from PIL import ImageCms
+
+        with suppress(ImageCms.PyCMSError, OSError):  # viewers ignore a damaged profile too
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            if "sRGB" not in ImageCms.getProfileDescription(source):
+                target = ImageCms.createProfile("sRGB")
+                converted = ImageCms.profileToProfile(picture, source, target, outputMode="RGB")
+                picture = converted or picture
+    return picture.convert("RGB")
