@@ -6,7 +6,6 @@ import importlib.util
 import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -33,7 +32,7 @@ def device() -> str:
 
 
 def pretrained(kind: str, repository: str) -> Any:
-    """A transformers model or tokenizer, downloaded the first time that it is needed."""
+    """The transformers class `kind`, loaded from `repository` and downloaded the first time."""
     if not installed():
         raise InputError(
             f"{repository} needs PyTorch and transformers. Install them with "
@@ -44,46 +43,55 @@ def pretrained(kind: str, repository: str) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     load = getattr(transformers, kind).from_pretrained
+    # Each layer of the download (hub, HTTP client, safetensors, tokenizers) has its own errors.
     try:
         return load(repository, local_files_only=True)
-    except OSError:
-        say(f"Downloading {repository}; this happens once.")
+    except Exception:
+        say(f"Downloading {repository}. This happens once.")
     try:
         return load(repository)
-    except OSError as error:
-        raise InputError(f"Could not download {repository}.") from error
-
-
-@cache
-def _network(kind: str, repository: str) -> Any:
-    return pretrained(kind, repository).to(device())
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"Could not download {repository} from the Hugging Face Hub. Check the connection and "
+            "the free disk space, set HF_HOME to a copy of another machine's model cache, or use "
+            f"`--features classic`. The cause: {cause}"
+        ) from error
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
     return values / np.linalg.norm(values, axis=-1, keepdims=True)
 
 
-@dataclass(frozen=True)
 class Encoder:
+    """An extractor that gives each image one vector of unit length."""
+
     name: str
     repository: str
-    kind: str
+    model_class: str
     mean: tuple[float, float, float]
     deviation: tuple[float, float, float]
-    version: int = 1
-    longest_side: int = 448
-    sample_size: int = 0
+    version = 1
+    longest_side = 448
+    sample_size = 0
 
     def input_size(self, image: Image.Image) -> tuple[int, int]:
-        return 224, 224
+        raise NotImplementedError
 
     def pool(self, output: Any) -> np.ndarray:
-        return output.pooler_output.cpu().numpy()
+        raise NotImplementedError
 
-    def pixels(self, image: Image.Image) -> np.ndarray:
-        resized = image.resize(self.input_size(image), Image.Resampling.BICUBIC)
-        values = (np.asarray(resized) / 255 - self.mean) / self.deviation
-        return values.transpose(2, 0, 1).astype(np.float32)
+    @classmethod
+    def load(cls) -> Any:
+        return pretrained(cls.model_class, cls.repository).to(device())
+
+    def network(self) -> Any:
+        with _loading:
+            return _load_once(type(self))
+
+    def pixels(self, image: Image.Image, size: tuple[int, int]) -> np.ndarray:
+        resized = np.asarray(image.resize(size, Image.Resampling.BICUBIC))
+        return ((resized / 255 - self.mean) / self.deviation).astype(np.float32).transpose(2, 0, 1)
 
     def learn(self, images: Iterable[Image.Image]) -> dict[str, np.ndarray]:
         return {}
@@ -91,32 +99,72 @@ class Encoder:
     def describe(
         self, images: Sequence[Image.Image], learned: Mapping[str, np.ndarray]
     ) -> list[Descriptor]:
-        with _loading:
-            network = _network(self.kind, self.repository)
+        network = self.network()
         import torch
 
+        # Callers give each core its own images, which beats sharing the cores within a layer.
+        torch.set_num_threads(1)
+        rows = []
+        # One image a pass: on a CPU it is as fast as a batch, and no image can affect another.
         with torch.inference_mode():
-            rows = [
-                self.pool(network(torch.from_numpy(self.pixels(image)[None]).to(network.device)))
-                for image in images
-            ]
+            for image in images:
+                pixels = torch.from_numpy(self.pixels(image, self.input_size(image))[None])
+                rows.append(self.pool(network(pixels.to(network.device))))
         return [Descriptor(self.name, unit_rows(np.concatenate(rows)))]
 
 
+@cache
+def _load_once(kind: type[Encoder]) -> Any:
+    return kind.load()
+
+
 class Dinov2(Encoder):
+    name = "dinov2"
+    repository = "facebook/dinov2-small"
+    model_class = "Dinov2Model"
+    mean = (0.485, 0.456, 0.406)
+    deviation = (0.229, 0.224, 0.225)
+    patches = 140
+    patch_side = 14
+
     def input_size(self, image: Image.Image) -> tuple[int, int]:
-        stretch = math.sqrt(min(max(image.width / image.height, 0.5), 2))
-        return 14 * round(216**0.5 * stretch), 14 * round(216**0.5 / stretch)
+        """About `patches` patches in the image's own proportions, up to 3 : 1."""
+        stretch = math.sqrt(min(max(image.width / image.height, 1 / 3), 3))
+        side = math.sqrt(self.patches)
+        return self.patch_side * round(side * stretch), self.patch_side * round(side / stretch)
 
     def pool(self, output: Any) -> np.ndarray:
+        """The class token and the mean patch token, with equal weight."""
         tokens = output.last_hidden_state.cpu().numpy()
         return np.hstack([unit_rows(tokens[:, 0]), unit_rows(tokens[:, 1:].mean(axis=1))])
 
+    @classmethod
+    def load(cls) -> Any:
+        """The stock network resamples its position grid on every pass; once a size is enough."""
+        network = super().load()
+        resample, grids = network.embeddings.interpolate_pos_encoding, {}
 
-DINOV2 = Dinov2(
-    "dinov2", "facebook/dinov2-small", "Dinov2Model", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-)
-SIGLIP = Encoder(
-    "siglip", "google/siglip-base-patch16-224", "SiglipVisionModel", (0.5,) * 3, (0.5,) * 3
-)
+        def positions(tokens: Any, height: int, width: int) -> Any:
+            if (height, width) not in grids:
+                grids[height, width] = resample(tokens, height, width)
+            return grids[height, width]
+
+        network.embeddings.interpolate_pos_encoding = positions
+        return network
+
+
+class Siglip(Encoder):
+    name = "siglip"
+    repository = "google/siglip-base-patch16-224"
+    model_class = "SiglipVisionModel"
+    mean = deviation = (0.5, 0.5, 0.5)
+
+    def input_size(self, image: Image.Image) -> tuple[int, int]:
+        return 224, 224
+
+    def pool(self, output: Any) -> np.ndarray:
+        return output.pooler_output.cpu().numpy()
+
+
+DINOV2, SIGLIP = Dinov2(), Siglip()
 ENCODERS = {encoder.name: encoder for encoder in (DINOV2, SIGLIP)}
