@@ -1,0 +1,227 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from annotator.errors import InputError
+from annotator.workspace.decisions import Decisions
+from annotator.workspace.opening import open_collection
+
+ROWS = "a.jpg,cat;Mammal\nb.jpg,dog;Mammal;animal\nc.jpg,kitten\nd.jpg,cat;kitten\ne.jpg,\n"
+SOURCE = {
+    "a.jpg": {"cat", "Mammal"},
+    "b.jpg": {"dog", "Mammal", "animal"},
+    "c.jpg": {"kitten"},
+    "d.jpg": {"cat", "kitten"},
+    "e.jpg": set(),
+}
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "tags.csv").write_text("image,tags\n" + ROWS)
+    return tmp_path / "tags.csv"
+
+
+@pytest.fixture
+def decisions(source):
+    return Decisions(open_collection(source, original=True))
+
+
+def tags(collection):
+    return {image: set(collection.tags_of(row)) for row, image in enumerate(collection.images)}
+
+
+def pairs(collection, matrix):
+    return {
+        (collection.images[row], collection.tags[column])
+        for row, column in zip(*matrix.nonzero(), strict=True)
+    }
+
+
+def test_decisions_apply_on_opening_and_leave_the_folder_alone(source, decisions):
+    decisions.decide([("a.jpg", "animal", True), ("b.jpg", "dog", False), ("e.jpg", "Sky", True)])
+    edited = open_collection(source)
+    assert tags(edited) == SOURCE | {
+        "a.jpg": {"cat", "Mammal", "animal"},
+        "b.jpg": {"Mammal", "animal"},
+        "e.jpg": {"Sky"},
+    }
+    assert edited.tags == ("animal", "cat", "kitten", "Mammal", "Sky")
+    assert tags(open_collection(source, original=True)) == SOURCE
+    assert list(source.parent.iterdir()) == [source]
+    assert source.read_text() == "image,tags\n" + ROWS
+    assert decisions.changes().to_numpy().tolist() == [
+        ["a.jpg", "animal", "added"],
+        ["b.jpg", "dog", "removed"],
+        ["e.jpg", "Sky", "added"],
+    ]
+
+
+def test_typed_tags_are_trimmed_and_matched_regardless_of_case(decisions):
+    decisions.decide([("e.jpg", "  mAMMAL ", True), ("e.jpg", "x')", True)])
+    assert tags(decisions.current)["e.jpg"] == {"Mammal", "x')"}
+    decisions.rename("MAMMAL", " mammal")
+    assert tags(decisions.current)["a.jpg"] == {"cat", "mammal"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda d: d.decide([("a.jpg", " ", True)]), "empty"),
+        (lambda d: d.decide([("a.jpg", "x;y", True)]), "semicolon"),
+        (lambda d: d.decide([("a.jpg", "sky", True), ("z.jpg", "cat", True)]), "no image “z.jpg”"),
+        (lambda d: d.rename("horse", "pony"), "No image has the tag “horse”"),
+        (lambda d: d.imply("cat", "CAT"), "second tag"),
+    ],
+)
+def test_a_bad_edit_is_refused_whole(decisions, edit, message):
+    with pytest.raises(InputError, match=message):
+        edit(decisions)
+    assert decisions.history() == []
+
+
+def test_a_merge_is_previewed_carries_rejections_and_can_be_undone(decisions):
+    decisions.decide([("a.jpg", "kitten", False), ("b.jpg", "kitten", False)])
+    assert decisions.preview("rename", "kitten", "Cat") == ["c.jpg", "d.jpg"]
+    decisions.rename("kitten", "Cat")
+    merged = decisions.current
+    assert tags(merged) == SOURCE | {"c.jpg": {"cat"}, "d.jpg": {"cat"}}
+    assert pairs(merged, decisions.verdicts(merged).absent) == {("b.jpg", "cat")}
+    assert decisions.undo() == "“kitten” becomes “cat”"
+    assert tags(decisions.current) == SOURCE
+    assert decisions.undo() == "“kitten” ruled out on 2 images"
+    assert decisions.undo() is None
+
+
+def test_an_implication_spares_images_where_the_tag_was_ruled_out(decisions):
+    assert decisions.preview("imply", "cat", "animal") == ["a.jpg", "d.jpg"]
+    assert decisions.preview("imply", "mammal", "animal") == ["a.jpg"]
+    decisions.decide([("d.jpg", "animal", False)])
+    assert decisions.preview("imply", "cat", "animal") == ["a.jpg"]
+    decisions.imply("cat", "animal")
+    assert tags(decisions.current) == SOURCE | {"a.jpg": {"cat", "Mammal", "animal"}}
+
+
+def test_a_second_tab_sees_each_edit_and_undo(source, decisions):
+    other = Decisions(open_collection(source, original=True))
+    decisions.decide([("e.jpg", "cat", True)])
+    first = other.revision
+    assert tags(other.current)["e.jpg"] == {"cat"}
+    decisions.undo()
+    decisions.decide([("e.jpg", "dog", True)])
+    assert other.revision not in (0, first)
+    assert tags(other.current)["e.jpg"] == {"dog"}
+
+
+def test_writers_at_once_lose_nothing(source):
+    def write(writer):
+        decisions = Decisions(open_collection(source, original=True))
+        for step in range(10):
+            decisions.decide([("e.jpg", f"{writer}-{step}", True)])
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(3)))
+    assert len(tags(open_collection(source))["e.jpg"]) == 30
+
+
+KILLED_WHILE_WRITING = """
+import sys, time
+from annotator.workspace.decisions import Decisions
+from annotator.workspace.opening import open_collection
+from annotator.workspace.store import transaction
+Decisions(open_collection(sys.argv[1], original=True)).decide([("e.jpg", "cat", True)])
+with transaction(write=True) as db:
+    db.execute("PRAGMA cache_size = 1")
+    db.execute("UPDATE steps SET step = zeroblob(1000000)")
+    print("half way", flush=True)
+    time.sleep(60)
+"""
+
+
+def test_decisions_survive_a_process_killed_in_the_middle_of_a_write(source):
+    command = [sys.executable, "-c", KILLED_WHILE_WRITING, source]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "half way\n"
+        process.kill()
+    assert tags(open_collection(source))["e.jpg"] == {"cat"}
+
+
+def test_a_review_is_handed_over_once_with_its_rejections(source, decisions, monkeypatch, tmp_path):
+    decisions.decide([("a.jpg", "dog", False), ("e.jpg", "été", True)], reason="review")
+    decisions.rename("kitten", "cat")
+    decisions.imply("cat", "animal")
+    text, expected = decisions.export_text(), tags(decisions.current)
+
+    monkeypatch.setenv("ANNOTATOR_HOME", str(tmp_path / "colleague"))
+    theirs = Decisions(open_collection(source, original=True))
+    assert theirs.import_text(text.encode("utf-8-sig")) == 3
+    assert theirs.import_text(text) == 0
+    assert tags(theirs.current) == expected
+    assert pairs(theirs.current, theirs.verdicts(theirs.current).absent) == {("a.jpg", "dog")}
+    assert theirs.undo() == "3 imported steps"
+    assert tags(theirs.current) == SOURCE
+
+
+def review(*steps, version=1):
+    return json.dumps({"format": "annotator-review", "version": version, "steps": steps})
+
+
+GOOD = {"id": "1", "kind": "decide", "verdicts": [["a.jpg", "dog", True]]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("image,tags", "not a review"),
+        (b"\xff\xd8\xff", "not a review"),
+        ("[" * 100_000, "not a review"),
+        ("[1]", "not a review"),
+        (review(version=2), "version 2"),
+        (review(GOOD, 7), "step 2"),
+        (review(GOOD, GOOD | {"verdicts": [["a.jpg", "dog", "yes"]]}), "step 2: each verdict"),
+        (review({"id": "1", "kind": "rename", "tag": "cat", "target": " "}), "step 1"),
+        (review(GOOD | {"verdicts": [["z.jpg", "dog", True]]}), "another collection"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_review_is_refused_whole(decisions, text, message):
+    with pytest.raises(InputError, match=f"review.json.*{message}"):
+        decisions.import_text(text, "review.json")
+    assert decisions.history() == []
+
+
+TAGS = st.sampled_from(["cat", "dog", "kitten", "animal", "zoo", "ant"])
+EDITS = st.one_of(
+    st.tuples(st.just("decide"), st.sampled_from(sorted(SOURCE)), TAGS, st.booleans()),
+    st.tuples(st.just("rename"), TAGS, TAGS),
+    st.tuples(st.just("undo")),
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+@given(st.lists(EDITS, max_size=8))
+def test_any_edits_match_plain_sets(decisions, source, edits):
+    while decisions.undo():
+        pass
+    states = [SOURCE]
+    for edit in edits:
+        now = states[-1]
+        match edit:
+            case "decide", image, tag, present:
+                decisions.decide([(image, tag, present)])
+                states.append(now | {image: now[image] | {tag} if present else now[image] - {tag}})
+            case "rename", old, new if old != new and any(old in one for one in now.values()):
+                decisions.rename(old, new)
+                states.append({i: {new if t == old else t for t in one} for i, one in now.items()})
+            case ("undo",) if decisions.undo():
+                states.pop()
+        expected = decisions.current.with_tags(list(states[-1].values()))
+        assert decisions.current.tags == expected.tags
+        assert decisions.current.labels.indices.tolist() == expected.labels.indices.tolist()
+        assert tags(decisions.current) == states[-1]
+    assert tags(open_collection(source)) == states[-1]
