@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from annotator.features.classic.picture import Picture, lab, once, proportions
+from annotator.features.classic.picture import Picture, damped, lab, once
 
 BINS = 16
 BAND_BINS = 12
@@ -47,7 +47,7 @@ def _count(pixels: np.ndarray, bins: int, bands: int) -> np.ndarray:
 def _histogram(
     space: Callable[[Picture], np.ndarray], bins: int, bands: int, picture: Picture
 ) -> np.ndarray:
-    return proportions(_count(space(picture), bins, bands))
+    return damped(_count(space(picture), bins, bands))
 
 
 DESCRIPTORS = {

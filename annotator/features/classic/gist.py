@@ -11,10 +11,8 @@ from annotator.features.classic.picture import Picture, blur, grey_pyramid
 SIDE = 112
 PADDING = 8  # keeps opposite edges apart in the Fourier transform
 SCALES, ORIENTATIONS, GRID = 4, 8, 4
-FAINT = 0.2
-POWER = 0.5
-NORM = 1
-SIGMA = 6
+SIGMA = 6  # of the surroundings against which brightness and contrast are judged
+FAINT = 3.0  # the larger, the less local contrast is evened out
 
 
 @cache
@@ -37,11 +35,11 @@ def gist(picture: Picture) -> np.ndarray:
     detail /= FAINT + np.sqrt(blur(detail**2, SIGMA))
     spectrum = fft.fft2(np.pad(detail, PADDING, "symmetric"))
     responses = np.abs(fft.ifft2(spectrum * _filters(), overwrite_x=True))
+    # Cells overlap under triangular windows, so a small shift changes little.
     centres = (np.arange(GRID)[:, None] + 0.5) * SIDE / GRID + PADDING - 0.5
     cells = np.maximum(1 - np.abs(np.arange(SIDE + 2 * PADDING) - centres) * GRID / SIDE, 0)
     cells = (cells / cells.sum(axis=1, keepdims=True)).astype(np.float32)
-    energy = (cells @ responses @ cells.T).ravel() ** POWER
-    return energy / (np.linalg.norm(energy) + 0.1) ** NORM
+    return (cells @ responses @ cells.T).ravel() ** 0.25
 
 
 DESCRIPTORS = {"gist": gist}

@@ -1,19 +1,17 @@
 """Bags of hue words: the opponent-colour hues of a patch, each weighted by its saturation."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from annotator.features.classic.cells import angle_map, pool
 from annotator.features.classic.picture import Picture, once, pyramid
-from annotator.features.classic.points import Points, cut, dense, harris_laplace
-from annotator.features.classic.words import Bag, Patches, Vocabulary, bands, whole
+from annotator.features.classic.points import Points, cut, four_bags, rooted
+from annotator.features.classic.words import Patches
 
 WORDS = 100
 HUES = 36
-FAINT = 0.4  # patches with less saturation than this shrink to zero: grey has no hue
-REACH = 4
+REACH = 4  # of a patch, in map entries
 
 
 @once
@@ -27,16 +25,7 @@ def _maps(picture: Picture) -> list[np.ndarray]:
 
 
 def hue(where: Callable[[Picture], Points], picture: Picture) -> Patches:
-    patches = cut(_maps(picture), where(picture), np.array([0]))
-    vectors = patches.vectors
-    return patches._replace(vectors=np.sqrt(vectors / (vectors.sum(axis=1)[:, None] + FAINT)))
+    return rooted(cut(_maps(picture), where(picture), np.array([0])))
 
 
-DESCRIPTORS = {
-    vocabulary.name + suffix: Bag(vocabulary, regions)
-    for vocabulary in [
-        Vocabulary("dense-hue", WORDS, partial(hue, dense)),
-        Vocabulary("harris-hue", WORDS, partial(hue, harris_laplace)),
-    ]
-    for suffix, regions in [("", whole), ("-bands", bands)]
-}
+DESCRIPTORS = four_bags("hue", WORDS, hue)

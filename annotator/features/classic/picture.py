@@ -70,3 +70,8 @@ def blur(values: np.ndarray, sigma: float) -> np.ndarray:
 def proportions(counts: np.ndarray) -> np.ndarray:
     """Counts of any shape as one histogram that sums to 1."""
     return counts.ravel() / counts.sum()
+
+
+def damped(counts: np.ndarray) -> np.ndarray:
+    """Proportions of the counts' square roots, so that a plain sky does not drown all else."""
+    return proportions(np.sqrt(counts))

@@ -3,20 +3,22 @@
 Points are given for each pyramid level as the rows and columns of that level's maps.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import cv2
 import numpy as np
 
 from annotator.features.classic.cells import STEP
 from annotator.features.classic.picture import PATCH, Picture, blur, grey_pyramid, once
-from annotator.features.classic.words import Patches
+from annotator.features.classic.words import Bag, Patches, Vocabulary, bands, whole
 
 Points = list[tuple[np.ndarray, ...]]
 
 MARGIN = PATCH // STEP // 2 - 1  # map entries between a patch's centre and its outer cells
-GRID = 2
+GRID = 2  # map entries between dense points
 FAINTEST_CORNER = 1e-11
+FAINT = 2.0  # a patch's total of gradient or saturation below which it counts as plain
 
 
 @once
@@ -30,7 +32,7 @@ def dense(picture: Picture) -> Points:
 
 @once
 def harris_laplace(picture: Picture) -> Points:
-    """Corners of each level at which the Laplacian is stronger than one scale up and down.
+    """Corners of each level at which the Laplacian is not at a minimum over scale.
 
     A picture without any, such as a blank one, is described on the dense grid instead.
     """
@@ -60,3 +62,18 @@ def cut(maps: Iterable[np.ndarray], points: Points, offsets: np.ndarray) -> Patc
         vectors = vectors.reshape(len(rows), len(offsets) ** 2 * depth)
         parts.append((vectors, (rows + 0.5) / height, (columns + 0.5) / width))
     return Patches(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def rooted(patches: Patches) -> Patches:
+    """Square roots of proportions, as in RootSIFT. Plain patches shrink to zero, noise and all."""
+    totals = patches.vectors.sum(axis=1, keepdims=True)
+    return patches._replace(vectors=np.sqrt(patches.vectors / (totals + FAINT)))
+
+
+def four_bags(name: str, size: int, patches: Callable[..., Patches]) -> dict[str, Bag]:
+    """TagProp's variants of `patches(where, picture)`: dense or Harris, whole or in bands."""
+    bags = {}
+    for prefix, where in [("dense", dense), ("harris", harris_laplace)]:
+        words = Vocabulary(f"{prefix}-{name}", size, partial(patches, where))
+        bags |= {words.name: Bag(words, whole), f"{words.name}-bands": Bag(words, bands)}
+    return bags

@@ -12,7 +12,7 @@ from annotator.features.classic.words import Bag, Patches, Vocabulary
 WORDS = 512
 RADIUS = 6
 STRIDE = 3
-COLOUR = (0.01, 0.03, 0.03)
+COLOUR = (0.01, 0.03, 0.03)  # the weights of L, a and b beside the filters' responses
 WEBER = 0.03
 SIGMAS = (0.7, 1.4)
 

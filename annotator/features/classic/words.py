@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from annotator.features.classic.picture import Picture, once, proportions
+from annotator.features.classic.picture import Picture, damped, once
 from annotator.progress import track
 
 PATCHES_AN_IMAGE = 120  # how many of an image's patches join the sample for k-means
 NEAREST = 5  # a patch is shared among this many words
-SOFTNESS = 0.15
+SOFTNESS = 0.15  # a word this much farther than the nearest, squared, gets 1/e of its share
 
 
 class Patches(NamedTuple):
@@ -46,6 +46,7 @@ class Bag:
 
     vocabulary: Vocabulary
     regions: Callable[[Picture, Patches], np.ndarray] = whole
+    normalise: Callable[[np.ndarray], np.ndarray] = damped
 
     def __call__(self, picture: Picture) -> np.ndarray:
         patches, words, shares = _assign(picture, self.vocabulary)
@@ -53,7 +54,7 @@ class Bag:
             np.bincount(words.ravel(), (shares * weights[:, None]).ravel(), self.vocabulary.size)
             for weights in self.regions(picture, patches)
         ]
-        return proportions(np.array(counts))
+        return self.normalise(np.array(counts))
 
 
 @once
