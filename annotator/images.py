@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from annotator import limits
 from annotator.errors import InputError
@@ -107,7 +107,7 @@ def open_image(
 
 
 @contextmanager
-def undecoded(file: Path | BinaryIO) -> Iterator[Image.Image]:
+def undecoded(file: Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
     """An image with only its header read. Whatever fails within becomes an InputError."""
     try:
         with ExitStack() as stack:

@@ -3,7 +3,7 @@
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +31,9 @@ class Builder:
     `part_split` is the split of those that name none.
     """
 
-    def __init__(self, source: Path, options: ReadOptions) -> None:
+    def __init__(self, source: Path, format: str, options: ReadOptions) -> None:
         self.source = source
+        self.format = format
         self.options = options
         self.root = source if source.is_dir() else source.parent
         self.has_pictures = True
@@ -40,7 +41,7 @@ class Builder:
         self.part_split = ""
         self.names: list[str] = []
         self.locations: dict[int, str] = {}
-        self.features: dict[str, Path | np.ndarray] = {}
+        self.features: Mapping[str, Path | np.ndarray] = {}
         self.skipped: list[Skipped] = []
         self._notes: dict[str, None] = {}
         self._row_of: dict[str, int] = {}
@@ -92,13 +93,15 @@ class Builder:
             self._rows.append(row)
             self._columns.append(column)
 
-    def finish(self, format: str) -> Collection:
+    def finish(self) -> Collection:
         self._row_of.clear()
         if not self._spellings:
             found = f"none of its {counted(len(self.names), 'image')} has a tag"
             details = [*self._notes, *(f"{one.image}: {one.reason}" for one in self.skipped[:3])]
-            problem = f"{self.source}: read as {format}, {found if self.names else 'it is empty'}."
-            raise InputError(" ".join([problem, *details]))
+            found = found if self.names else "it lists no images"
+            raise InputError(
+                " ".join([f"{self.source}: read as {self.format}, {found}.", *details])
+            )
         self._check_unicode()
         tags, labels = self._labels()
         is_test, has_split = self._split()
@@ -116,7 +119,7 @@ class Builder:
             files=tuple(files),
             listed=images,
             source=self.source,
-            format=format,
+            format=self.format,
             features=self.features,
             skipped=tuple(self.skipped),
             notes=tuple(self._notes),

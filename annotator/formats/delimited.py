@@ -11,7 +11,7 @@ from annotator import limits
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
-from annotator.formats.exporting import Export, paths_from, split_names, tag_lists
+from annotator.formats.exporting import Export, placement, tag_lists
 from annotator.formats.spreadsheet import csv_text, unguard
 from annotator.formats.tables import cells, header
 from annotator.formats.tables.rows import Numbered, Table, read_table
@@ -34,11 +34,11 @@ def read(path: Path, into: Builder) -> None:
         rows = _rows(chain(start, lines), delimiter, path)
         read_table(Table(path, rows, delimiter=delimiter), into)
     if path.parent == into.root:
-        into.features |= {one.stem: one for one in sorted(path.parent.glob("features/[!.]*.npz"))}
+        into.features = {one.stem: one for one in sorted(path.parent.glob("features/[!.]*.npz"))}
 
 
 def _plausibility(lines: list[str], delimiter: str) -> tuple[float, ...]:
-    """csv.Sniffer is misled by titles and by `;` between tags, so judge by the table that results."""
+    """csv.Sniffer is misled by titles and by `;` between tags, so judge the resulting table."""
     with suppress(csv.Error):
         parsed = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         if rows := list(islice(filter(header.filled, parsed), 60)):
@@ -92,21 +92,13 @@ def _is_comment(row: list[str]) -> bool:
 
 
 def write_native(collection: Collection, out: Path) -> Export:
-    tags = [cells.join_tags(one, ";") for one in tag_lists(collection)]
-    texts = {text for text in tags if cells.parse_list(text) is None}
-    # With no `;` anywhere, `blue sky` or `a, b` might be read as two tags. One `;` settles it.
-    if cells.choose_separator(texts, native=True) not in (";", cells.WHOLE):
-        tags[next(row for row, text in enumerate(tags) if text and text in texts)] += ";"
-    columns = {"image": collection.images, "tags": tags, "split": split_names(collection)}
-    if paths := paths_from(out.parent, collection):
-        columns[header.PATH_COLUMN] = paths
+    columns = {"image": collection.images, "tags": cells.join_tags(tag_lists(collection), ";")}
+    columns |= placement(collection, out.parent)
     return [(out, csv_text(columns, zip(*columns.values(), strict=True)).encode())]
 
 
 def write_one_hot(collection: Collection, out: Path) -> Export:
-    columns = {"image": collection.images, "split": split_names(collection)}
-    if paths := paths_from(out.parent, collection):
-        columns[header.PATH_COLUMN] = paths
+    columns = {"image": collection.images, **placement(collection, out.parent)}
     limits.check(len(collection) * len(collection.tags), limits.TAG_FILE_BYTES // 2, "cells", out)
 
     def rows() -> Iterator[list[object]]:

@@ -1,12 +1,13 @@
 """What every writer needs of a collection."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from annotator.collection import Collection
 from annotator.formats.locate import local_path
+from annotator.formats.tables.header import PATH_COLUMN
 
 # Writers return the files to make; the registry checks and writes them together.
 Export = list[tuple[Path, bytes]]
@@ -16,13 +17,22 @@ def tag_lists(collection: Collection) -> list[list[str]]:
     return [collection.tags_of(row) for row in range(len(collection))]
 
 
-def split_names(collection: Collection) -> Sequence[str]:
-    if not collection.has_split:
-        return [""] * len(collection)
-    return ["test" if is_test else "train" for is_test in collection.is_test]
+def placement(collection: Collection, folder: Path) -> dict[str, Sequence[str]]:
+    """The column `split`, and `image_path` if the names would not find the images from `folder`."""
+    names = ("train", "test") if collection.has_split else ("", "")
+    splits = [names[is_test] for is_test in collection.is_test.tolist()]
+    paths = _paths_from(folder, collection)
+    return {"split": splits, PATH_COLUMN: paths} if paths else {"split": splits}
 
 
-def paths_from(folder: Path, collection: Collection) -> Sequence[str] | None:
+def records(collection: Collection, folder: Path) -> Iterator[dict[str, str]]:
+    """Each image's name and placement, less what is blank."""
+    columns = {"image": collection.images, **placement(collection, folder)}
+    for values in zip(*columns.values(), strict=True):
+        yield {key: value for key, value in zip(columns, values, strict=True) if value}
+
+
+def _paths_from(folder: Path, collection: Collection) -> Sequence[str] | None:
     """Each existing image's path from `folder`, or None if the names already lead there."""
     folder = folder.resolve()
 

@@ -27,6 +27,10 @@ def is_absolute(name: str) -> bool:
     return bool(_ABSOLUTE.match(name))
 
 
+def is_url(name: str) -> bool:
+    return bool(_URL.match(name))
+
+
 def image_key(name: str) -> str:
     """One spelling for all the ways of writing the same path."""
     name = name.replace("\\", "/").removeprefix("./")
@@ -35,7 +39,7 @@ def image_key(name: str) -> str:
 
 def local_path(name: str) -> str:
     """The path within a name that may be a URL or be written for Windows."""
-    if _URL.match(name):
+    if is_url(name):
         address, _, query = name.partition("?")
         path = unquote(re.sub(r"^\w+://[^/]*", "", address))
         name = parse_qs(query).get("d", [path])[0]
@@ -141,7 +145,7 @@ def _search(
     pairs = []
     for row, name in names.items():
         *parents, last = _loose(local_path(name)).split("/")
-        for folder, file_name in index.get(last) or index.get(_UPLOAD_PREFIX.sub("", last), ()):
+        for folder, file_name in index.get(last) or index.get(_UPLOAD_PREFIX.sub("", last), []):
             agreement = _common_ending(parents, folder) if parents else 0
             pairs.append((agreement, folder, row, file_name))
     votes = Counter(folder for _, folder, _, _ in pairs)

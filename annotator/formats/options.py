@@ -22,4 +22,6 @@ class ReadOptions:
     )
     encoding: str | None = _option("The text encoding, such as cp1252 or utf-16 (default: UTF-8).")
     sheet: str | None = _option("The sheet of an xlsx workbook: its name or number.")
-    images: Path | None = _option("The folder that holds the images, if they are elsewhere.")
+    images: Path | None = field(
+        default=None, metadata={"help": "The folder that holds the images, if they are elsewhere."}
+    )

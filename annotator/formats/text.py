@@ -1,12 +1,12 @@
 """Text, JSON and XML from disk, within the limits and with errors that name the place."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO, cast
 from xml.etree.ElementTree import Element, ParseError
 
 from annotator import limits
@@ -40,7 +40,7 @@ def _opened(path: Path, encoding: str | None, limit: int) -> Iterator[TextIO]:
         except UnicodeError as error:
             place = str(path)
             if isinstance(error, UnicodeDecodeError):
-                offset = stream.buffer.tell() - len(error.object) + error.start
+                offset = cast(BinaryIO, stream.buffer).tell() - len(error.object) + error.start
                 place += f", line {_count_line_ends(path, offset) + 1}"
             raise InputError(
                 f"{place}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, or "
@@ -62,7 +62,7 @@ def read_text(path: Path, encoding: str | None, limit: int = limits.SIDECAR_BYTE
         return stream.read().lstrip("\ufeff")
 
 
-def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+def read_lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
     """Each line with its line end. Joined files have byte-order marks in the middle too."""
     with _opened(path, encoding, limits.TAG_FILE_BYTES) as stream:
         if (size := path.stat().st_size) > limits.ROWS:
@@ -132,3 +132,11 @@ def read_xml(path: Path, encoding: str | None = None) -> Element:
     check_size(path, limits.SIDECAR_BYTES)
     content = read_text(path, encoding) if encoding else path.read_bytes()
     return parse_xml(content.lstrip(), path)
+
+
+def objects_in(parent: dict[str, Any], key: str, place: object) -> list[dict[str, Any]]:
+    """The JSON objects listed under a key, which may be absent."""
+    items = parent.get(key) or []
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise InputError(f"{place}: '{key}' should be a list of objects.")
+    return items

@@ -34,14 +34,14 @@ def as_text(value: Any) -> str:
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    if isinstance(value, dict) and "path" in value:  # a Hugging Face image
-        return as_text(value["path"])
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def as_cell(value: Any) -> Cell:
+    if isinstance(value, dict) and "path" in value:  # a Hugging Face image
+        return as_text(value["path"])
     return tuple(tags_within(value)) if isinstance(value, list | tuple | dict) else as_text(value)
 
 
@@ -88,14 +88,13 @@ def separator_named(option: str) -> str:
 
 def choose_separator(
     texts: Collection[str],
-    *,
-    native: bool,
+    preferred: str = "",
     spaces_above: float = 0.5,
     marks: Sequence[str] = _MARKS,
 ) -> str:
-    """What separates the tags in a column's distinct cells. A native file's `;` always wins."""
-    if native and any(";" in text for text in texts):
-        return ";"
+    """What separates the tags in a column's distinct cells; `preferred` wins if it occurs."""
+    if preferred and any(preferred in text for text in texts):
+        return preferred
     uses = {mark: sum(mark in text.strip() for text in texts) for mark in marks}
     if any(uses.values()):
         return max(uses, key=uses.__getitem__)
@@ -146,10 +145,19 @@ def describe_separator(separator: str, texts: Collection[str]) -> str | None:
     return None
 
 
-def join_tags(tags: Sequence[str], separator: str) -> str:
-    """Tags joined by the separator, or as a JSON list where that would be misread."""
-    text = separator.join(tags)
-    clashes = any(separator.strip() in tag or "\n" in tag or "\r" in tag for tag in tags)
-    if clashes or parse_list(text) is not None:
-        return json.dumps(list(tags), ensure_ascii=False)
-    return text
+def join_tags(tag_lists: Iterable[Sequence[str]], separator: str) -> list[str]:
+    """Each list as a cell that reads back the same where `separator` is the preferred one."""
+    mark = separator.strip()
+    joined, plain = [], {}
+    for row, tags in enumerate(tag_lists):
+        text = separator.join(tags)
+        clashes = any(mark in tag or len(tag.splitlines()) > 1 for tag in tags)
+        if clashes or parse_list(text) is not None:
+            text = json.dumps(list(tags), ensure_ascii=False)
+        elif text:
+            plain[text] = row
+        joined.append(text)
+    # With no separator anywhere, `blue sky` or `a|b` might be cut in two. A single one settles it.
+    if choose_separator(plain, mark) not in (mark, WHOLE):
+        joined[next(iter(plain.values()))] += mark
+    return joined

@@ -15,17 +15,25 @@ from annotator.images import has_image_suffix
 
 Row = Sequence[Cell]
 
+
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
 # Names in order of preference, in lower case and without punctuation.
-_IMAGE = """image filename imagename imagepath filepath file fname path imagefile img imgpath imgname
-    imagefilename sourcefile images photo picture imageid imgid photoid imageindex imageurl url
-    bild datei dateiname foto fichier imagen archivo immagine imagem arquivo id name""".split()
-_SEVERAL_TAGS = """tags labels keywords classes categories choices subject taglist labelnames
+_IMAGE = _words("""image filename imagename imagepath filepath file fname path imagefile img imgpath
+    imgname imagefilename sourcefile images photo picture imageid imgid photoid imageindex imageurl
+    url bild datei dateiname foto fichier imagen archivo immagine imagem arquivo id name""")
+_ONE_TAG = _words("tag label keyword class category labelname classname choice target")
+_TAGS = _words("""tags labels keywords classes categories choices taglist labelnames
     findinglabels attributes objects genres schlagwörter stichwörter motsclés étiquettes etiquetas
-    etichette теги 标签 タグ""".split()
-_ONE_TAG = "tag label keyword class category labelname classname choice target".split()
-_TAGS = _SEVERAL_TAGS + _ONE_TAG
-_SPLIT = "split subset set partition datasplit dataset usage phase".split()
-_SPLIT_FLAGS = "isvalid isval isvalidation istest istrain istraining".split()
+    etichette теги 标签 タグ""")
+_TAGS += [*_ONE_TAG, "subject"]
+_SPLIT = _words("split subset set partition datasplit dataset usage phase")
+_SPLIT_FLAGS = _words("isvalid isval isvalidation istest istrain istraining")
+_LABEL_STUDIO = _words("annotationid annotator id createdat updatedat leadtime agreement")
+# Open Images lists absent tags with a confidence of 0; Label Studio lists skipped tasks.
+_VOID_WHEN = {"confidence": False, "wascancelled": True}
 _HEADER_WITHIN = 50
 
 PATH_COLUMN = "image_path"  # an export's way back to images that its names no longer reach
@@ -38,7 +46,7 @@ class Columns:
     image: int
     split: int | None
     path: int | None
-    presence: int | None
+    void_when: dict[int, bool]  # a row gives no tags if such a column has this value
     tags: list[int]
     others: list[int]
 
@@ -53,6 +61,10 @@ def holds_one_tag(name: str) -> bool:
 
 def is_split_flag(name: str) -> bool:
     return plain(name) in _SPLIT_FLAGS
+
+
+def is_label_studio(header: Sequence[str]) -> bool:
+    return set(_LABEL_STUDIO[:2]) <= set(map(plain, header))
 
 
 def known_names(row: Row) -> int:
@@ -74,7 +86,7 @@ def find_header(rows: Sequence[Row]) -> tuple[int, bool]:
     """Where the table starts below any title, and whether its first row is a header."""
     rows = rows[:_HEADER_WITHIN]
     usual = Counter(map(filled, reversed(rows))).most_common(1)[0][0]
-    candidates = []
+    candidates: list[int] = []
     for position, row in enumerate(rows):
         if known_names(row) > 1 and not names_a_file(row[0]):
             return position, True
@@ -107,11 +119,11 @@ def choose_columns(
         raise table.unclear("which column names the images", "--image-column")
     location = table.take([at for at in table.named([plain(PATH_COLUMN)]) if not table.is_flag(at)])
     tags = tags or table.tag_columns()
-    # Open Images lists the tags that an image lacks too, with a confidence of 0.
-    presence = table.take([at for at in table.named(["confidence"]) if tags and table.is_flag(at)])
-    return Columns(
-        image, split, location, presence, tags, [at for at in table.free if at not in tags]
-    )
+    void_when = {
+        at: _VOID_WHEN[table.names[at]] for at in table.named(list(_VOID_WHEN)) if table.is_flag(at)
+    }
+    others = [at for at in table.free if at not in tags and not (tags and at in void_when)]
+    return Columns(image, split, location, void_when, tags, others)
 
 
 class _Unassigned:
@@ -161,6 +173,9 @@ class _Unassigned:
         values = set(self.values[at])
         return bool(values) and all(as_flag(cell) is not None for cell in values)
 
+    def _is_mostly_flags(self, at: int) -> bool:
+        return 3 * sum(as_flag(cell) is None for cell in self.values[at]) < len(self.values[at])
+
     def _splits_in(self, at: int) -> set[str]:
         cells = {cell for cell in self.values[at] if not isinstance(cell, str) or cell.strip()}
         return {split_named(cell) if isinstance(cell, str) else "" for cell in cells}
@@ -190,6 +205,11 @@ class _Unassigned:
     def tag_columns(self) -> list[int]:
         flags = {at for at in self.free if self.header[at] and self.is_flag(at)}
         named = [at for at in self.named(_TAGS) if at not in flags or len(flags) == 1]
+        texts = [at for at in self.free if at not in flags and self.values[at]]
+        lists = [at for at in texts if any(map(_is_list, self.values[at]))]
+        if is_label_studio(self.header):  # a column for each question, named by the user
+            answers = [at for at in texts if self.names[at] not in _LABEL_STUDIO]
+            return sorted({*named, *lists}) or answers
         if named:
             with_text = [at for at in named if self.values[at] and at not in flags]
             same = self.names[(with_text or named)[0]]
@@ -197,12 +217,10 @@ class _Unassigned:
         stems = {at: self.names[at].rstrip("0123456789") for at in self.free if at not in flags}
         if numbered := [at for at, stem in stems.items() if stem in _TAGS]:
             return numbered
-        texts = [at for at in self.free if at not in flags and self.values[at]]
-        lists = [at for at in texts if any(map(_is_list, self.values[at]))]
         if len(lists) == 1 and len(flags) < 2:
             return lists
         # A 0/1 column with a slip in it is reported later, by its line.
-        if flags or any(as_flag(self.values[at][0]) is not None for at in texts[-1:]) > len(lists):
+        if flags or (len(texts) > 1 and any(map(self._is_mostly_flags, texts))):
             return []
         worded = [at for at in texts if not all(map(_is_number, self.values[at]))] or texts
         if len(worded) > 1:

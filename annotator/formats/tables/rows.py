@@ -23,6 +23,7 @@ from annotator.formats.tables.header import (
     filled,
     find_header,
     holds_one_tag,
+    is_label_studio,
     is_split_flag,
     plain,
 )
@@ -162,7 +163,7 @@ def _read_tag_cells(
     distinct: dict[Cell, int] = {}
     images, contents = array("i"), array("i")
     for _, image, row in rows:
-        if columns.presence is None or as_flag(row[columns.presence]) is not False:
+        if not any(as_flag(row[at]) is value for at, value in columns.void_when.items()):
             for at in columns.tags:
                 images.append(image)
                 contents.append(distinct.setdefault(row[at], len(distinct)))
@@ -191,16 +192,15 @@ def _read_tag_cells(
 def _separator(
     texts: list[str], header: list[str], columns: Columns, is_long: bool, has_lists: bool
 ) -> str:
-    names = {plain(name) for name in header}
     name = header[columns.tags[0]]
-    if {"annotationid", "annotator"} <= names:  # Label Studio leaves a single choice bare
+    if is_label_studio(header):  # Label Studio leaves a single choice bare
         return cells.WHOLE
     native = plain(name) == "tags" and plain(header[columns.image]) == "image"
     if not native and (has_lists or (is_long and holds_one_tag(name))):
-        return cells.choose_separator(texts, native=False, spaces_above=1, marks=";|")
+        return cells.choose_separator(texts, spaces_above=1, marks=";|")
     # The column's name sets how much evidence it takes to cut at spaces.
     needed = 0.5 if native else 0.75 if holds_one_tag(name) else 0.3
-    return cells.choose_separator(texts, native=native, spaces_above=1 if has_lists else needed)
+    return cells.choose_separator(texts, ";" if native else "", 1 if has_lists else needed)
 
 
 def _read_flags(

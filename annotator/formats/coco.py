@@ -1,0 +1,76 @@
+"""COCO JSON: an image's tags are the categories of its annotations."""
+
+from pathlib import Path
+from typing import Any
+
+from annotator import limits
+from annotator.errors import InputError
+from annotator.formats.builder import Builder
+from annotator.formats.splits import split_within
+from annotator.formats.tables.cells import as_text
+from annotator.formats.text import objects_in, read_json
+
+
+def without_outlines(one: dict[str, Any]) -> dict[str, Any]:
+    """Outlines are most of a COCO file, so they are dropped while it is parsed."""
+    if "category_id" in one:
+        for key in ("segmentation", "keypoints", "bbox"):
+            one.pop(key, None)
+    return one
+
+
+def is_coco(document: Any) -> bool:
+    return (
+        isinstance(document, dict)
+        and "images" in document
+        and ("annotations" in document or "categories" in document)
+    )
+
+
+def read(path: Path, into: Builder) -> None:
+    read_document(read_json(path, into.options.encoding, without_outlines), path, into)
+
+
+def read_document(document: Any, path: Path, into: Builder) -> None:
+    if not is_coco(document) or "categories" not in document:
+        raise InputError(
+            f"{path}: COCO tags need 'images', 'annotations' and 'categories'. "
+            "A file of captions or of results has none; use instances_*.json."
+        )
+    names = {}
+    for number, category in enumerate(objects_in(document, "categories", path), 1):
+        if category.get("id") is None or category.get("name") is None:
+            raise InputError(f"{path}: category {number} needs an 'id' and a 'name'.")
+        names[as_text(category["id"])] = as_text(category["name"])
+    rows = _add_images(objects_in(document, "images", path), path, into)
+    for number, annotation in enumerate(objects_in(document, "annotations", path), 1):
+        image = as_text(annotation.get("image_id"))
+        if image not in rows:
+            into.skip(f"{path.name}, annotation {number}", f"no image has the id '{image}'")
+            continue
+        is_panoptic = "segments_info" in annotation
+        for region in (
+            objects_in(annotation, "segments_info", path) if is_panoptic else [annotation]
+        ):
+            ids = region.get("category_id", region.get("category_ids"))
+            for key in map(as_text, ids if isinstance(ids, list) else [ids]):
+                if key not in names:
+                    raise InputError(f"{path}, annotation {number}: no category has id '{key}'.")
+                into.tag(rows[image], (names[key],))
+
+
+def _add_images(images: list[dict[str, Any]], path: Path, into: Builder) -> dict[str, int]:
+    limits.check(len(images), limits.ROWS, "rows", path)
+    # Splits may number their files alike, so in a folder of splits each name keeps its own folder.
+    word = split_within(path.stem) if into.part_split and not into.part_folder else ""
+    folders = [one for one in (word, f"images/{word}") if word and (into.root / one).is_dir()]
+    into.part_folder = folders[0] if folders else into.part_folder
+    rows: dict[str, int] = {}
+    for number, image in enumerate(images, 1):
+        key, name = as_text(image.get("id")), as_text(image.get("file_name", image.get("coco_url")))
+        if not key or not name.strip():
+            raise InputError(f"{path}: image {number} needs an 'id' and a 'file_name'.")
+        row = into.add(name)
+        if rows.setdefault(key, row) != row:
+            raise InputError(f"{path}: two images have the id {key}.")
+    return rows

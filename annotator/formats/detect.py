@@ -1,0 +1,190 @@
+"""Recognising a source's format from its path, and the tag files within a folder."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from annotator.errors import InputError
+from annotator.formats.splits import split_named, split_within
+from annotator.formats.text import listing
+from annotator.images import IMAGE_SUFFIXES, has_image_suffix, walk
+
+_BY_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    ".json": "json",
+    ".arff": "arff",
+}
+_WITHIN_JSON = ("coco", "label-studio")
+_READS_FOLDERS = ("voc", "arff", "tagprop", "txt", "photos", "folders")
+_ADVICE = {
+    **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as xlsx or CSV"),
+    **dict.fromkeys((".zip", ".gz", ".tar", ".tgz", ".rar", ".7z"), "Unpack it first"),
+    **dict.fromkeys((".npy", ".npz"), "Features go after --features"),
+    **dict.fromkeys((".xmp", *IMAGE_SUFFIXES), "Name the folder that holds it"),
+}
+_TAGPROP = re.compile(r"(_(train|test)_list\.txt|_dictionary\.txt|\.[hf]vecs?(32)?)$")
+_USUAL_STEMS = re.compile(r"tags|metadata|_classes|_annotations.*|instances_.*", re.IGNORECASE)
+_TAG_FILE_TEXT = re.compile(rb"\.(jpe?g|png|tiff?|webp)\b|(\b|_)(image|file|fname|tag|label)", re.I)
+_TAG_FILE_JSON = re.compile(
+    rb'"(images?|annotations|categories|predictions|file_?name|tags|labels)"\s*:|\.\w{3,4}"\s*:'
+)
+_RESULTS = re.compile(rb"image,tag,(kind,)?score")  # what `tag` and `audit` write
+_DATED = re.compile(r"(?<!\d)(19|20)\d\d(\d{4})?(?!\d)|DCIM")
+_DEPTH = 3
+_PHOTOS_SAMPLED = 1_000
+
+
+class Part(NamedTuple):
+    """A file to read, the folder that its image names start from, and the split it stands for."""
+
+    path: Path
+    folder: str = ""
+    split: str = ""
+
+
+class Found(NamedTuple):
+    format: str
+    parts: Sequence[Part]
+    note: str = ""
+
+
+def detect(source: Path, wanted: str = "") -> Found:
+    if source.is_file():
+        if wanted in ("txt", "photos", "folders"):
+            raise InputError(f"{source}: the format '{wanted}' is a folder. Name the folder.")
+        return Found(wanted or _file_format(source), [Part(source)])
+    if wanted in _READS_FOLDERS:
+        return Found(wanted, [Part(source)])
+    if (source / "tags.csv").is_file() and wanted in ("", "csv"):
+        return _from_tag_files(source, [source / "tags.csv"], wanted)
+    files = [folder / name for folder, names in walk(source, _DEPTH) for name in names
+             if not has_image_suffix(name) and not name.startswith("~$")]  # fmt: skip
+    tables = [file for file in files if file.suffix.lower() in _BY_SUFFIX]
+    if wanted:
+        kind = "json" if wanted in _WITHIN_JSON else wanted
+        if tables := [file for file in tables if _BY_SUFFIX[file.suffix.lower()] == kind]:
+            return _from_tag_files(source, list(filter(_holds_tags, tables)) or tables, wanted)
+        raise InputError(f"{source}: holds no {wanted} file.")
+    if any(re.search(r"_annot\.hvecs?$", file.name) and file.parent == source for file in files):
+        return Found("tagprop", [Part(source)])
+    if likely := list(filter(_holds_tags, tables)):
+        return _from_tag_files(source, likely, wanted)
+    if found := _from_images(source):
+        return found
+    if tables:
+        return _from_tag_files(source, tables, wanted)
+    raise InputError(
+        f"{source}: found no tags. Expected a tag file, .txt or .xmp sidecars, photos with "
+        "keywords, or one folder of images a tag."
+    )
+
+
+def _head(file: Path) -> bytes:
+    if not file.is_file():
+        return b""
+    with file.open("rb") as stream:
+        return stream.read(2**16).replace(b"\0", b"")
+
+
+def is_voc(file: Path) -> bool:
+    return bool(re.search(rb"<(\w+:)?annotation[\s>]", _head(file)))
+
+
+def is_mulan_labels(file: Path) -> bool:
+    return bool(re.search(rb"<(\w+:)?labels[\s>]", _head(file))) and not is_voc(file)
+
+
+def _file_format(file: Path) -> str:
+    suffix = file.suffix.lower()
+    if suffix in _ADVICE:
+        raise InputError(f"{file}: a {suffix} file is not a collection. {_ADVICE[suffix]}.")
+    if _TAGPROP.search(file.name) and (suffix != ".txt" or any(file.parent.glob("*_annot.hvec*"))):
+        return "tagprop"
+    if suffix == ".xml":
+        return "arff" if is_mulan_labels(file) else "voc"
+    return _BY_SUFFIX.get(suffix, "csv")
+
+
+def _holds_tags(file: Path) -> bool:
+    """Whether a file met in a folder is a tag file rather than something else kept there."""
+    kind = _BY_SUFFIX[file.suffix.lower()]
+    if "submission" in file.name.lower():
+        return False
+    if kind not in ("csv", "json"):
+        return True
+    head = _head(file)
+    return bool((_TAG_FILE_JSON if kind == "json" else _TAG_FILE_TEXT).search(head)) and (
+        not _RESULTS.match(head)
+    )
+
+
+def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Found:
+    """One tag file, or one for each split or subfolder. Anything else is the user's to choose."""
+    depth = min(len(file.parts) for file in files)
+    files = [file for file in files if len(file.parts) == depth]
+    files = [file for file in files if _USUAL_STEMS.fullmatch(file.stem)] or files
+    kinds = {_BY_SUFFIX[file.suffix.lower()] for file in files}
+    if kinds == {"arff"} and len({file.parent for file in files}) == 1:
+        return Found("arff", [Part(files[0].parent)])
+    names = [file.relative_to(source).as_posix() for file in files]
+    parts = [_part(source, file) for file in files]
+    splits = [part.split for part in parts]
+    one_a_split = all(splits) and (len(set(splits)) == len(splits) or kinds == {"parquet"})
+    if len(kinds) > 1 or not (one_a_split or len({file.name for file in files}) == 1):
+        raise InputError(f"{source}: holds several tag files ({listing(names)}). Name one of them.")
+    parts.sort(key=lambda part: ("", "train", "validation", "test").index(part.split))
+    return Found(wanted or kinds.pop(), parts, f"Read {listing(names)}.")
+
+
+def _part(source: Path, file: Path) -> Part:
+    folders = file.relative_to(source).parts[:-1]
+    word = next(filter(split_named, folders), "") or split_within(file.stem)
+    # A folder with nothing but tag files in it, such as COCO's `annotations`, holds no images.
+    apart = folders and re.fullmatch(r"annotations?|labels?|data", folders[-1], re.IGNORECASE)
+    start = "/".join(folders[:-1] if apart and not _has_images(file.parent) else folders)
+    return Part(file, start, split_named(word))
+
+
+def _has_images(folder: Path) -> bool:
+    return any(has_image_suffix(name) for _, names in walk(folder, 1) for name in names)
+
+
+def _from_images(source: Path) -> Found | None:
+    """Tags kept with each image: in a file beside it, within it, or as its folder's name."""
+    tree = list(walk(source))
+    images = [folder / name for folder, names in tree for name in names if has_image_suffix(name)]
+    stems = {one.lower() for image in images for one in (image.name, image.stem)}
+    sidecars: Counter[str] = Counter()
+    for folder, names in tree:
+        for name in names:
+            stem, _, suffix = name.lower().rpartition(".")
+            if suffix == "xml" and not sidecars["voc"] and is_voc(folder / name):
+                sidecars["voc"] = len(images) + 1
+            elif suffix in ("txt", "xmp") and (stem in stems or not images):
+                sidecars["txt" if suffix == "txt" else "photos"] += 1
+    whole = [Part(source)]
+    if sidecars["voc"]:
+        return Found("voc", whole)
+    subfolders = {image.parent.relative_to(source).as_posix() for image in images} - {"."}
+    if sidecars["txt"] > sidecars["photos"]:
+        return Found("txt", whole)
+    if sidecars["photos"] or (images and len(subfolders) < 2):
+        return Found("photos", whole)
+    if not images:
+        return None
+
+    from annotator.formats.photos import has_keywords
+
+    sample = images[:: len(images) // _PHOTOS_SAMPLED + 1]
+    share = sum(map(has_keywords, sample)) / len(sample)
+    # Pictures gathered from the web into class folders often carry a few strangers' keywords.
+    if share >= 0.2 or (share and any(map(_DATED.search, subfolders))):
+        note = "Read the photos' keywords. Use --input-format folders to take folder names instead."
+        return Found("photos", whole, note)
+    note = "Some images hold keywords. Use --input-format photos to read those instead."
+    return Found("folders", whole, note if share else "")

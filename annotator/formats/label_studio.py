@@ -1,0 +1,103 @@
+"""Label Studio's JSON tasks. Its CSV and JSON-MIN exports are read as tables."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.formats import delimited, json_lines
+from annotator.formats.builder import Builder
+from annotator.formats.exporting import Export, records, tag_lists
+from annotator.formats.locate import is_url, local_path
+from annotator.formats.splits import split_named
+from annotator.formats.tables.cells import as_text, tags_within
+from annotator.formats.tables.header import PATH_COLUMN, names_a_file
+from annotator.formats.text import counted, objects_in, read_json
+
+Task = dict[str, Any]
+
+
+def _tasks(document: Any) -> list[Any]:
+    return document if isinstance(document, list) else [document]
+
+
+def is_label_studio(document: Any) -> bool:
+    return any(
+        isinstance(task, dict)
+        and isinstance(task.get("data"), dict)
+        and not task.keys().isdisjoint(("annotations", "completions", "predictions"))
+        for task in _tasks(document)
+    )
+
+
+def read(path: Path, into: Builder) -> None:
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return delimited.read(path, into)
+    document = read_json(path, into.options.encoding)
+    if is_label_studio(document):
+        return read_document(document, path, into)
+    return json_lines.read_objects(lambda: enumerate(_tasks(document), 1), path, "task", into)
+
+
+def read_document(document: Any, path: Path, into: Builder) -> None:
+    tasks = _tasks(document)
+    for number, task in enumerate(tasks, 1):
+        if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
+            raise InputError(f"{path}, task {number}: expected an object with 'data'.")
+    # A model's guesses are not mixed with people's answers.
+    key = next(
+        (key for key in ("annotations", "completions") if any(t.get(key) for t in tasks)), ""
+    )
+    if not key:
+        key = "predictions"
+        into.note("No task has an annotation, so the predictions were read.")
+    cancelled = disputed = 0
+    for number, task in enumerate(tasks, 1):
+        place, data = f"{path}, task {number}", task["data"]
+        answers = objects_in(task, key, place)
+        kept = [one for one in answers if not (one.get("was_cancelled") or one.get("skipped"))]
+        cancelled += len(answers) - len(kept)
+        kept = [one for one in kept if one.get("ground_truth")] or kept
+        opinions = [_tags(one, place, into.options.tags_column) for one in kept]
+        disputed += len(set(map(frozenset, opinions))) > 1
+        name = _image(data, place, into.options.image_column) or f"task {task.get('id', number)}"
+        split = split_named(as_text(data.get(into.options.split_column or "split")))
+        tags = [tag for opinion in opinions for tag in opinion]
+        into.add(name, tags, split, as_text(data.get(PATH_COLUMN)))
+    if cancelled:
+        into.note(f"Ignored {counted(cancelled, 'cancelled annotation')}.")
+    if disputed:
+        into.note(f"Annotations differ on {counted(disputed, 'task')}; all their tags were kept.")
+
+
+def _image(data: Task, place: str, wanted: str | None) -> str:
+    if wanted and wanted not in data:
+        raise InputError(f"{place}: its data has no '{wanted}'.")
+    named = [data.get(wanted or "image"), *filter(names_a_file, data.values())]
+    named += [data.get(key) for key in ("img", "image_url", "url")]
+    texts = [value for value in (*named, *data.values()) if isinstance(value, str)]
+    return next((text for text in texts if text in named or is_url(text)), "").strip()
+
+
+def _tags(answer: Task, place: str, controls: str | None) -> list[str]:
+    """The choices, taxonomy paths and region labels of one annotation."""
+    return [
+        tag
+        for result in objects_in(answer, "result", place)
+        if not controls or result.get("from_name") in controls.split(",")
+        for tag in tags_within(result.get("value"))
+    ]
+
+
+def write(collection: Collection, out: Path) -> Export:
+    tasks = []
+    for data, tags in zip(records(collection, out.parent), tag_lists(collection), strict=True):
+        name = data["image"]
+        data["url"] = name if is_url(name) else f"/data/local-files/?d={quote(local_path(name))}"
+        choices = {"from_name": "choice", "to_name": "image", "type": "choices"}
+        result = [{**choices, "value": {"choices": tags}}] if tags else []
+        task = {"data": data, "predictions": [{"model_version": "annotator", "result": result}]}
+        tasks.append(json.dumps(task, ensure_ascii=False))
+    return [(out, ("[\n" + ",\n".join(tasks) + "\n]\n").encode())]
