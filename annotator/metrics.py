@@ -69,7 +69,8 @@ def _tag_measures(correct: np.ndarray, predicted: np.ndarray, true: np.ndarray) 
     }
 
 
-def _ranked_measures(truth: np.ndarray, ranked: np.ndarray) -> dict[str, Any]:
+def of_ranking(truth: np.ndarray, ranked: np.ndarray) -> dict[str, Any]:
+    """The measures of `at_top`, from the columns that `ranked_tags` chose."""
     hits = np.take_along_axis(truth, ranked, axis=1)
     tags, per_image = truth.shape[1], np.count_nonzero(truth, axis=1)
     tagged = per_image > 0
@@ -85,7 +86,7 @@ def _ranked_measures(truth: np.ndarray, ranked: np.ndarray) -> dict[str, Any]:
 
 def at_top(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> dict[str, Any]:
     """`evaluate` without mAP: the measures that depend on the number of tags."""
-    return _ranked_measures(_dense(truth), ranked_tags(scores, top))
+    return of_ranking(_dense(truth), ranked_tags(scores, top))
 
 
 def average_precision(relevant: np.ndarray, scores: np.ndarray) -> float:
@@ -168,7 +169,7 @@ def sweep_top(truth: Any, scores: np.ndarray, tops: Iterable[int] = range(1, 21)
     """`at_top` for each number of tags, in the column `top`."""
     truth, tops = _dense(truth), [top for top in tops if top <= scores.shape[1]]
     ranked = ranked_tags(scores, max(tops, default=0))
-    return _frame([{"top": top} | _ranked_measures(truth, ranked[:, :top]) for top in tops])
+    return _frame([{"top": top} | of_ranking(truth, ranked[:, :top]) for top in tops])
 
 
 def by_frequency(

@@ -13,6 +13,11 @@ from annotator.errors import InputError
 Distance = Literal["l1", "chi2", "l2"]
 
 
+def _proportions(counts: np.ndarray) -> np.ndarray:
+    sums = counts.sum(axis=1, keepdims=True)
+    return counts / np.where(sums > 0, sums, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Descriptor:
     """One way of describing images.
@@ -29,6 +34,13 @@ class Descriptor:
     def is_histogram(self) -> bool:
         return self.distance != "l2"
 
+    def like(self, values: np.ndarray) -> np.ndarray:
+        """Other images' values, brought to the form of this descriptor's."""
+        values = np.ascontiguousarray(values, dtype=np.float32)
+        if not np.isfinite(values).all():
+            raise InputError(f"{self.name}: the features hold NaN or an infinite value.")
+        return _proportions(np.maximum(values, 0)) if self.is_histogram else values
+
     @classmethod
     def from_array(cls, name: str, values: Any) -> Descriptor:
         """Rows of counts or of proportions become a histogram, anything else a plain vector."""
@@ -41,7 +53,7 @@ class Descriptor:
         if values.shape[1] > 1 and values.min() >= 0:
             sums = values.sum(axis=1, keepdims=True)
             if np.allclose(sums[sums > 0], 1, atol=5e-3) or (values == np.rint(values)).all():
-                return cls(name, values / np.where(sums > 0, sums, 1), "chi2")
+                return cls(name, _proportions(values), "chi2")
         return cls(name, values, "l2")
 
 

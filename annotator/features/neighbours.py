@@ -18,6 +18,9 @@ class Neighbours(NamedTuple):
     rows: np.ndarray
     distances: np.ndarray
 
+    def of(self, images: slice | np.ndarray) -> "Neighbours":
+        return Neighbours(self.rows[images], self.distances[images])
+
     def first(self, count: int) -> "Neighbours":
         return Neighbours(self.rows[:, :count], self.distances[:, :count])
 

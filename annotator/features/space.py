@@ -29,9 +29,9 @@ class Space:
     that take `new` features compare other images with these.
     """
 
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: Features, *, exact: bool = False) -> None:
         self.features = features
-        self.is_large = len(features) > memory.exact_limit()
+        self.is_large = not exact and len(features) > memory.exact_limit()
         # Small and learned: kept with a model. Matrices are large and are not.
         self.learned: dict[str, Any] = {}
         self._matrices: dict[str, Any] = {}
@@ -51,11 +51,23 @@ class Space:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _matrices={}, _lock=RLock())
 
+    @property
+    def working_bytes(self) -> int:
+        """Roughly the memory that a model's matrices will add, beside its scores."""
+        images, columns = self.features.shape
+        return 4 * images * (LARGEST_RANK + 2 * columns if self.is_large else 3 * images)
+
     def _once(self, store: dict[str, Any], key: str, compute: Callable[[], Value]) -> Value:
         with self._lock:
             if key not in store:
                 store[key] = compute()
             return store[key]
+
+    def prepare(self, for_kernel: bool) -> None:
+        """Compute what several methods share, so that it counts in no one's time."""
+        if not self.is_large:
+            _ = self._among_all("chi2", self.kernel_function("chi2").metric) if for_kernel else None
+        self.neighbours(LARGE_NEIGHBOURS)
 
     def release(self) -> None:
         """Free the matrices; they are computed again when asked for."""
@@ -101,6 +113,14 @@ class Space:
                     known = nearest(self.distances, max(count, LARGE_NEIGHBOURS), skip_own=True)
                 self._matrices["neighbours"] = known
             return known.first(count)
+
+    def distance_parts(self, rows: np.ndarray, new: Features | None = None) -> np.ndarray:
+        """Each descriptor's share of the distance to the neighbours `rows`, on the last axis."""
+        asking = self.features if new is None else new
+        if self.is_large:
+            return np.stack(list(self.metric.parts(asking, self.features, rows)), axis=-1)
+        parts = self.metric.parts(asking, self.features)
+        return np.stack([np.take_along_axis(part, rows, 1) for part in parts], axis=-1)
 
     def _neighbours_of(self, new: Features, count: int) -> Neighbours:
         if not self.is_large:

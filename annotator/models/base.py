@@ -1,0 +1,134 @@
+"""What every tagger shares: checked input, scoring in blocks, probabilities and prediction."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from annotator import memory, metrics, progress
+from annotator.errors import InputError
+from annotator.features.descriptor import Descriptor, Features
+from annotator.features.space import Space
+from annotator.models.calibration import Sigmoids
+from annotator.parallel import blocks
+
+
+def _dense(X: Any) -> np.ndarray:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X)
+
+
+def as_features(X: Any) -> Features:
+    return X if isinstance(X, Features) else Features([Descriptor.from_array("X", _dense(X))])
+
+
+def as_labels(Y: Any, images: int) -> sparse.csr_array:
+    Y = Y if sparse.issparse(Y) else np.asarray(Y)
+    if Y.ndim != 2 or Y.shape[0] != images or Y.shape[1] == 0:
+        raise InputError(f"Y must be {images} images × one or more tags, not {Y.shape}.")
+    labels = sparse.csr_array(Y, copy=True)
+    labels.eliminate_zeros()
+    if not (labels.data == 1).all():
+        raise InputError("Y must hold only 0 and 1.")
+    return labels.astype(bool).sorted_indices()
+
+
+class Tagger(BaseEstimator):
+    """Learns a score for every tag from features `X` and a 0/1 matrix `Y` of images × tags.
+
+    `X` is an array with one row an image, or the `Features` of a collection.
+
+    Attributes
+    ----------
+    held_out_scores_ : each training image's scores from a model that did not see its tags.
+    settings_ : what was chosen on the training data.
+    """
+
+    # Votes and probabilities crowd near 0, so a sigmoid fits their logarithm better.
+    _scores_are_shares: ClassVar[bool] = False
+    # The most images × tags matrices held at once while fitting.
+    _score_matrices: ClassVar[int] = 3
+
+    def fit(self, X: Any, Y: Any, *, confirmed_absent: Any = None) -> Self:
+        """`confirmed_absent`, shaped like `Y`, marks negatives that a person has checked."""
+        space = X if isinstance(X, Space) else Space(as_features(X))
+        labels = as_labels(Y, len(space))
+        if len(space) < 2:
+            raise InputError("Learning needs at least two tagged training images.")
+        memory.require(
+            4 * self._score_matrices * len(space) * labels.shape[1] + space.working_bytes,
+            f"Learning {labels.shape[1]:,} tags from {len(space):,} images",
+        )
+        if confirmed_absent is not None:
+            confirmed_absent = as_labels(confirmed_absent, len(space))
+        self.space_, self.labels_ = space, labels
+        self.counts_ = np.bincount(labels.indices, minlength=labels.shape[1])
+        self.n_features_in_ = space.features.shape[1]
+        self.settings_: dict[str, Any] = {}
+        self.held_out_scores_ = self._fit(confirmed_absent)
+        self._calibrate()
+        return self
+
+    def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
+        """Learn from `space_` and `labels_`, and return the held-out scores."""
+        raise NotImplementedError
+
+    def _score(self, features: Features) -> np.ndarray:
+        raise NotImplementedError
+
+    def _linked(self, scores: np.ndarray) -> np.ndarray:
+        return np.log(scores + np.float32(1e-4)) if self._scores_are_shares else scores
+
+    def _calibrate(self) -> None:
+        self.sigmoids_ = Sigmoids.fit(self._linked(self.held_out_scores_), self.labels_)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """Turn this model's scores into the probability that each tag applies."""
+        return self.sigmoids_(self._linked(scores))
+
+    def _checked(self, X: Any) -> Features:
+        check_is_fitted(self)
+        learned = self.space_.features
+        if not isinstance(X, Features):
+            # What kind of descriptor this is was settled by the training rows, not by this batch.
+            X = Features([Descriptor("X", np.atleast_2d(_dense(X)))])
+        features = X
+        found, expected = ([one.values.shape[1] for one in f] for f in (features, learned))
+        if found != expected:
+            raise InputError(f"The model learned from features of {expected} columns, not {found}.")
+        return Features(
+            replace(old, values=old.like(new.values))
+            for old, new in zip(learned, features, strict=True)
+        )
+
+    def _in_blocks(self, X: Any, score: Any) -> list[Any]:
+        features = self._checked(X)
+        parts = blocks(len(features), min(2048, 2**26 // len(self.space_)))
+        steps = progress.track(parts, "Scoring images") if len(parts) > 1 else parts
+        return [score(features[rows]) for rows in steps]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Scores, images × tags. An image's row does not depend on the other images in `X`."""
+        return np.concatenate(self._in_blocks(X, self._score), dtype=np.float32)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities, images × tags, calibrated on the held-out scores."""
+        return self.probabilities(self.decision_function(X))
+
+    def predict(self, X: Any, *, top: int = metrics.DEFAULT_TOP) -> np.ndarray:
+        """Booleans, images × tags: each image's `top` best tags."""
+        return metrics.top_tags(self.decision_function(X), top)
+
+    def score(self, X: Any, Y: Any) -> float:
+        """Per-tag F1 at five tags an image, for scikit-learn's model selection."""
+        return float(metrics.at_top(Y, self.decision_function(X))["f1"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.target_tags.single_output = False
+        return tags

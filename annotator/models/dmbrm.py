@@ -1,0 +1,175 @@
+"""The discrete multiple-Bernoulli relevance model of Murthy, Can and Manmatha."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from annotator import progress
+from annotator.features.descriptor import Descriptor, Features
+from annotator.features.distances import spread_sample
+from annotator.features.space import LARGE_NEIGHBOURS
+from annotator.models.base import Tagger
+from annotator.models.baselines import softmax, votes
+from annotator.models.validation import Judge
+from annotator.parallel import blocks, threads
+
+_ALPHAS = (0.1, 0.5, 0.9)
+_SHARPNESSES = (1.0, 1.5, 2.2, 3.3, 5.0)
+# β in multiples of the number of training images.
+_BETAS = (1000.0, 10.0, 1.0)
+_TOPIC_IMAGES = 10_000
+
+
+@dataclass
+class Visterms:
+    """Turns a descriptor into proportions of visual terms.
+
+    A long histogram becomes LDA topics. Any other vector is centred, and its positive and
+    negative parts are the counts.
+    """
+
+    topics: Any
+    centre: np.ndarray | None
+
+    @staticmethod
+    def fit(descriptor: Descriptor, topics: int, seed: int) -> "Visterms":
+        values = descriptor.values
+        if not descriptor.is_histogram:
+            return Visterms(None, values.mean(axis=0))
+        if values.shape[1] <= topics:
+            return Visterms(None, None)
+        from annotator.models.topics import TopicModel
+
+        sample = values[spread_sample(len(values), _TOPIC_IMAGES)]
+        return Visterms(TopicModel(n_topics=topics, random_state=seed).fit(sample), None)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        if self.topics is not None:
+            values = self.topics.transform(values)
+        elif self.centre is not None:
+            values = values - self.centre
+            values = np.maximum(np.hstack([values, -values]), 0)
+        return (values / np.maximum(values.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32)
+
+
+def log_term_probabilities(terms: np.ndarray, alpha: float) -> np.ndarray:
+    """log P(f|J), equation 3: each training image's terms, smoothed with everyone's."""
+    out = (1 - alpha) * terms
+    out += alpha * terms.mean(axis=0) + 1e-12
+    return np.log(out, out=out)
+
+
+class DMBRM(Tagger):
+    """P(w|f) = Σ_J P(J|f)·P(w|J) over the training images J, averaged over the descriptors.
+
+    Parameters
+    ----------
+    alpha : the smoothing of an image's visual terms towards the collection's.
+    beta : P(w|J) = (β·[J has w] + N_w)/(β + N).
+    pseudo_count : how many visual terms an image counts as having; it is the temperature of
+        P(J|f).
+    topics : LDA topics for each histogram.
+
+    None chooses a setting by leave-one-out F1 on the training images.
+    """
+
+    _scores_are_shares = True
+
+    def __init__(
+        self,
+        *,
+        alpha: float | None = None,
+        beta: float | None = None,
+        pseudo_count: float | None = None,
+        topics: int = 100,
+        random_state: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.beta = beta
+        self.pseudo_count = pseudo_count
+        self.topics = topics
+        self.random_state = random_state
+
+    def _candidates(self, new: Features | None) -> np.ndarray | None:
+        """In a large space the sum over J is cut to the neighbours, which hold most of it."""
+        return self.space_.neighbours(LARGE_NEIGHBOURS, new).rows if self.space_.is_large else None
+
+    @staticmethod
+    def _likelihoods(
+        terms: np.ndarray, logs: np.ndarray, candidates: np.ndarray | None, own: Any
+    ) -> np.ndarray:
+        if candidates is not None:
+            parts = threads(
+                lambda rows: (logs[candidates[rows]] @ terms[rows, :, None])[:, :, 0],
+                blocks(len(terms), 16),
+            )
+            return np.concatenate(list(parts))
+        out = terms @ logs.T
+        if own is not None:
+            out[np.arange(len(out)), own] = -np.inf
+        return out
+
+    def _votes(self, logits: np.ndarray, candidates: np.ndarray | None) -> np.ndarray:
+        if candidates is not None:
+            return votes(candidates, softmax(logits), self.labels_)
+        return softmax(logits) @ self.labels_.astype(np.float32)
+
+    def _smoothed(self, shares: np.ndarray, beta: float) -> np.ndarray:
+        return (beta * shares + self.counts_.astype(np.float32)) / (beta + len(self.space_))
+
+    def _trials(
+        self, terms: np.ndarray, rows: np.ndarray, candidates: np.ndarray | None
+    ) -> Iterator[tuple[tuple[float, float], float, np.ndarray]]:
+        """((α, sharpness), pseudo-count, leave-one-out votes of `rows`) over the grid."""
+        for alpha in _ALPHAS if self.alpha is None else (self.alpha,):
+            logs = log_term_probabilities(terms, alpha)
+            likelihoods = self._likelihoods(terms[rows], logs, candidates, rows)
+            # The likeliest images' spread sets the unit, so that one grid fits any descriptor.
+            likeliest = np.sort(likelihoods[:200], axis=1)[:, 1:][:, -LARGE_NEIGHBOURS:]
+            unit = 0.5 / max(float(likeliest.std(axis=1).mean()) if likeliest.size else 1, 1e-6)
+            for sharpness in (1.0,) if self.pseudo_count else _SHARPNESSES:
+                count = self.pseudo_count or sharpness * unit
+                yield (alpha, sharpness), count, self._votes(count * likelihoods, candidates)
+
+    def _choose_settings(self, terms: list[np.ndarray], candidates: np.ndarray | None) -> None:
+        judge = Judge(self.labels_, 1500)
+        candidates = None if candidates is None else candidates[judge.rows]
+        shares: dict[tuple[float, float], Any] = {}
+        counts: dict[tuple[float, float], list[float]] = {}
+        for own in progress.track(terms, "Choosing DMBRM's smoothing"):
+            for setting, count, vote in self._trials(own, judge.rows, candidates):
+                shares[setting] = shares.get(setting, 0) + vote / len(terms)
+                counts.setdefault(setting, []).append(count)
+        betas = [self.beta] if self.beta else [b * len(self.space_) for b in _BETAS]
+        grid = [(setting, beta) for setting in shares for beta in betas]
+        setting, beta = judge.choose(grid, lambda pair: self._smoothed(shares[pair[0]], pair[1]))
+        self.pseudo_counts_ = counts[setting]
+        count = float(np.median(self.pseudo_counts_))
+        self.settings_ = {"alpha": setting[0], "beta": beta, "pseudo_count": count}
+
+    def _posterior(self, terms: list[np.ndarray], candidates: Any, held_out: bool) -> np.ndarray:
+        images = len(terms[0])
+        shares = np.zeros((images, self.labels_.shape[1]), np.float32)
+        for own, logs, count in zip(terms, self.logs_, self.pseudo_counts_, strict=True):
+            for rows in blocks(images, 1024):
+                near = None if candidates is None else candidates[rows]
+                skipped = np.arange(images)[rows] if held_out else None
+                logits = count * self._likelihoods(own[rows], logs, near, skipped)
+                shares[rows] += self._votes(logits, near) / len(terms)
+        return self._smoothed(shares, self.settings_["beta"])
+
+    def _fit(self, confirmed_absent: Any) -> np.ndarray:
+        self.visterms_, terms = [], []
+        for one in progress.track(self.space_.features.descriptors, "Learning visual terms"):
+            self.visterms_.append(Visterms.fit(one, self.topics, self.random_state))
+            terms.append(self.visterms_[-1](one.values))
+        candidates = self._candidates(None)
+        self._choose_settings(terms, candidates)
+        self.logs_ = [log_term_probabilities(own, self.settings_["alpha"]) for own in terms]
+        return self._posterior(terms, candidates, held_out=True)
+
+    def _score(self, features: Features) -> np.ndarray:
+        terms = [make(one.values) for make, one in zip(self.visterms_, features, strict=True)]
+        return self._posterior(terms, self._candidates(features), held_out=False)

@@ -1,0 +1,139 @@
+"""SVM-DMBRM: per-descriptor SVMs and the relevance model, fused with the weight λ."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtr, ndtri
+
+from annotator import progress
+from annotator.features.descriptor import Features
+from annotator.features.space import Space
+from annotator.models.base import Tagger
+from annotator.models.calibration import Scaling
+from annotator.models.dmbrm import DMBRM
+from annotator.models.fusion import WEIGHTS, fuse
+from annotator.models.svm import SVM
+from annotator.models.validation import Judge
+
+Reading = Literal["standard", "probit-range", "probit-cdf", "none"]
+
+
+@dataclass
+class PerWord:
+    """A reading of the paper's "normal inverse CDF, then back to [0, 1]" for probabilities p.
+
+    "probit-range": Φ⁻¹(p), stretched so that each tag's held-out values span [0, 1].
+    "probit-cdf": Φ⁻¹(p), standardised for each tag and sent back through Φ.
+    "standard": p standardised for each tag, on a scale that keeps held-out values below 1.
+    """
+
+    reading: Reading
+    scaling: Scaling
+
+    @staticmethod
+    def _linked(reading: Reading, p: np.ndarray) -> np.ndarray:
+        return ndtri(np.clip(p, 1e-7, 1 - 1e-6)) if reading.startswith("probit") else p
+
+    @staticmethod
+    def fit(reading: Reading, held_out: np.ndarray) -> "PerWord":
+        values, tags = PerWord._linked(reading, held_out), held_out.shape[1]
+        scaling = Scaling(np.ones(tags), np.zeros(tags))
+        if reading == "probit-range":
+            slopes = 1 / np.maximum(np.ptp(values, axis=0), 0.5)
+            scaling = Scaling(slopes, -values.min(axis=0) * slopes)
+        elif reading != "none":
+            scaling = Scaling.standard(values)
+        if reading == "standard":
+            most = len(values) ** 0.5
+            scaling = Scaling(scaling.slopes / most, scaling.intercepts / most)
+        return PerWord(reading, scaling)
+
+    def __call__(self, p: np.ndarray) -> np.ndarray:
+        values = self.scaling(self._linked(self.reading, p))
+        return ndtr(values) if self.reading == "probit-cdf" else values
+
+
+class SVMDMBRM(Tagger):
+    """(1 − λ)·P_D + λ·P_G, each side averaged over the descriptors and normalised per word.
+
+    Parameters
+    ----------
+    weight : λ; 0 is the SVMs alone and 1 is DMBRM alone.
+    normalisation : a reading of the paper's per-word normalisation; see `PerWord`.
+    C : of the SVMs, which use the intersection kernel for histograms and RBF otherwise.
+
+    None chooses a setting on held-out training data.
+    """
+
+    _score_matrices = 8
+
+    def __init__(
+        self,
+        *,
+        weight: float | None = None,
+        normalisation: Reading | None = None,
+        C: float | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.weight = weight
+        self.normalisation = normalisation
+        self.C = C
+        self.random_state = random_state
+
+    def _fit_svms(self) -> np.ndarray:
+        descriptors = self.space_.features.descriptors
+        total = np.zeros(self.labels_.shape, np.float32)
+        self.svms_ = []
+        for one in progress.track(descriptors, "Training SVMs on each descriptor"):
+            svm = SVM(
+                kernel="intersection" if one.is_histogram else "rbf",
+                C=self.C,
+                normalisation="platt",
+                folds=3 if self.space_.is_large else 5,
+                random_state=self.random_state,
+            )
+            if len(descriptors) == 1:
+                svm.fit(self.space_, self.labels_)
+            else:
+                with progress.listening(None):
+                    svm.fit(Space(Features([one])), self.labels_).space_.release()
+            total += vars(svm).pop("held_out_scores_") / len(descriptors)
+            self.svms_.append(svm)
+        return total
+
+    def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
+        if self.normalisation not in (None, *get_args(Reading)):
+            raise ValueError(f"normalisation must be None or one of {get_args(Reading)}")
+        if not 0 <= (self.weight or 0) <= 1:
+            raise ValueError("weight must be between 0 and 1")
+        svm_side = self._fit_svms()
+        self.dmbrm_ = DMBRM(random_state=self.random_state).fit(self.space_, self.labels_)
+        sides = svm_side, vars(self.dmbrm_).pop("held_out_scores_")
+        judge = Judge(self.labels_)
+        samples = [side[judge.rows] for side in sides]
+        quality: dict[tuple[Any, float], float] = {}
+        for reading in (self.normalisation,) if self.normalisation else get_args(Reading):
+            svm, dmbrm = (PerWord.fit(reading, sample)(sample) for sample in samples)
+            for weight in WEIGHTS[::2] if self.weight is None else (self.weight,):
+                quality[reading, weight] = judge.f1(fuse(svm, dmbrm, weight))
+        # Of equally good weights, the one nearest to the paper's 0.5.
+        reading, weight = max(quality, key=lambda s: (quality[s], -abs(s[1] - 0.5)))
+        self.settings_ = {"weight": weight, "normalisation": reading, **self.dmbrm_.settings_}
+        self.per_word_ = [PerWord.fit(reading, side) for side in sides]
+        return fuse(self.per_word_[0](sides[0]), self.per_word_[1](sides[1]), weight)
+
+    def _sides(self, features: Features) -> np.ndarray:
+        pairs = zip(self.svms_, features, strict=True)
+        total: Any = sum(svm._score(Features([one])) for svm, one in pairs)
+        sides = total / len(self.svms_), self.dmbrm_._score(features)
+        return np.array([scale(side) for scale, side in zip(self.per_word_, sides, strict=True)])
+
+    def sides(self, X: Any) -> np.ndarray:
+        """The normalised scores of the SVMs and of DMBRM, for fusing with any λ."""
+        return np.concatenate(self._in_blocks(X, self._sides), axis=1, dtype=np.float32)
+
+    def _score(self, features: Features) -> np.ndarray:
+        svm, dmbrm = self._sides(features)
+        return fuse(svm, dmbrm, self.settings_["weight"])

@@ -1,0 +1,171 @@
+"""One-against-all SVMs: plain, with SVM-VT's variable tolerance, or with a relaxed margin."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy import sparse
+
+from annotator import memory, metrics
+from annotator.features.descriptor import Features
+from annotator.features.distances import spread_sample
+from annotator.features.kernels import Kind
+from annotator.features.space import Space
+from annotator.models.base import Tagger
+from annotator.models.calibration import Scaling, Sigmoids
+from annotator.models.svm_training import Loss, Problems, train
+from annotator.models.tolerance import EQUAL_WEIGHTS, Tolerance, VisualScaling
+from annotator.models.validation import Judge, assign_folds
+
+Normalisation = Literal["auto", "none", "platt", "standard"]
+
+_RANK = 1536
+_GAMMAS = (1.0, 2.0, 4.0)
+_CS = (1.0, 4.0, 16.0)
+_LINEAR_CS = (0.25, 1.0, 4.0)
+_SEARCH_TAGS = 40
+
+
+class SVM(Tagger):
+    """For each tag, minimise ½‖w‖² + C·Σ loss(y·f(x)).
+
+    Parameters
+    ----------
+    kernel : "linear", "chi2", "intersection" or "rbf". The middle two need histograms, and
+        give any other descriptor RBF.
+    loss : "hinge" is [1 − y·f]₊, "vt" is SVM-VT's [1 − y·t·f]₊, "relaxed" is [t − y·f]₊.
+    C, gamma : None chooses them on a validation fold, by mAP.
+    normalisation : how tags' scores are made comparable, fitted on out-of-fold scores: "platt",
+        "standard" (mean 0, deviation 1), "none", or "auto" for the best out-of-fold F1.
+    neighbours, tolerance_weights, visual_scaling : K, the three parts' weights and the scaling
+        of the tolerance t. Weights of 0 give t = 1.
+    folds : the number of folds for the out-of-fold scores.
+    tol : the largest violation of an optimality condition that the solver leaves.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Kind = "chi2",
+        loss: Loss = "hinge",
+        C: float | None = None,
+        gamma: float | None = None,
+        normalisation: Normalisation = "auto",
+        neighbours: int = 5,
+        tolerance_weights: tuple[float, float, float] = EQUAL_WEIGHTS,
+        visual_scaling: VisualScaling = "max",
+        folds: int = 5,
+        tol: float = 0.03,
+        random_state: int = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.loss = loss
+        self.C = C
+        self.gamma = gamma
+        self.normalisation = normalisation
+        self.neighbours = neighbours
+        self.tolerance_weights = tolerance_weights
+        self.visual_scaling = visual_scaling
+        self.folds = folds
+        self.tol = tol
+        self.random_state = random_state
+
+    def _problems(
+        self, space: Space, labels: sparse.csr_array, confirmed: Any, active: Any, C: Any
+    ) -> Problems:
+        tolerance = None
+        if self.loss != "hinge":
+            tolerance = Tolerance(
+                space, labels, confirmed_absent=confirmed, scaling=self.visual_scaling
+            )
+        return Problems(
+            labels.tocsc(),
+            np.array(active),
+            np.array(C),
+            self.loss,
+            tolerance,
+            self.neighbours,
+            self.tolerance_weights,
+        )
+
+    def _choose_settings(self) -> tuple[float, float]:
+        """γ and C, by mAP on a third of the training images and a sample of the tags."""
+        space, labels = self.space_, self.labels_
+        uses_gamma = self.kernel in ("chi2", "rbf") or (
+            self.kernel == "intersection" and not all(one.is_histogram for one in space.features)
+        )
+        gammas = (self.gamma or 1.0,) if self.gamma or not uses_gamma else _GAMMAS
+        Cs = (self.C,) if self.C else _LINEAR_CS if self.kernel == "linear" else _CS
+        if len(gammas) == len(Cs) == 1:
+            return gammas[0], Cs[0]
+        if space.is_large:
+            rows = spread_sample(len(space), max(min(memory.exact_limit(), 4000), 2))
+            space, labels = Space(space.features[rows], exact=True), labels[rows]
+        held = assign_folds(labels, 3, self.random_state) == 0
+        truth = labels[held].toarray()
+        usable = np.flatnonzero(truth.any(axis=0) & (labels[~held].sum(axis=0) > 0))
+        if len(usable) == 0:
+            return gammas[len(gammas) // 2], Cs[len(Cs) // 2]
+        columns = usable[spread_sample(len(usable), _SEARCH_TAGS)]
+        problems = self._problems(space, labels, None, [~held], Cs)
+        quality = {}
+        for gamma in gammas:
+            kernel, picks = space.kernel(self.kernel, gamma), (slice(None), held)
+            scores = train(kernel, problems, picks, tolerance=self.tol, columns=columns).scores
+            for C, own in zip(Cs, scores, strict=True):
+                quality[gamma, C] = metrics.mean_average_precision(truth[:, columns], own)
+        return max(quality, key=quality.__getitem__)
+
+    def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
+        for name, allowed in (("loss", Loss), ("normalisation", Normalisation)):
+            if getattr(self, name) not in get_args(allowed):
+                raise ValueError(f"{name} must be one of {', '.join(get_args(allowed))}")
+        if self.folds < 2 or any(v is not None and v <= 0 for v in (self.C, self.gamma, self.tol)):
+            raise ValueError("C, gamma and tol must be positive, and folds at least 2")
+        space, labels = self.space_, self.labels_
+        gamma, C = self._choose_settings()
+        self.settings_ = {"C": C, "gamma": gamma}
+        fold_of = assign_folds(labels, self.folds, self.random_state)
+        active = [fold_of != fold for fold in range(-1, self.folds)]
+        self.weights_, self.biases_, held_out = train(
+            self._matrix(None),
+            self._problems(space, labels, confirmed_absent, active, [C]),
+            (fold_of + 1, np.arange(len(space))),
+            tolerance=self.tol,
+            is_factor=space.is_large,
+            task="Training an SVM for each tag",
+        )
+        self.scaling_ = self._choose_scaling(held_out)
+        return self.scaling_(held_out)
+
+    def _choose_scaling(self, held_out: np.ndarray) -> Scaling:
+        tags = held_out.shape[1]
+        makers = {
+            "platt": lambda: Sigmoids.fit(held_out, self.labels_),
+            "standard": lambda: Scaling.standard(held_out),
+            "none": lambda: Scaling(np.ones(tags), np.zeros(tags)),
+        }
+        scalings = {n: make() for n, make in makers.items() if self.normalisation in (n, "auto")}
+        judge = Judge(self.labels_)
+        name = judge.choose(scalings, lambda name: scalings[name](held_out[judge.rows]))
+        self.settings_["normalisation"] = name
+        if name == "standard":
+            # A tag on every training image or on none has no spread to stand out from.
+            constant = (self.counts_ == 0) | (self.counts_ == len(held_out))
+            scalings[name].slopes[constant] = 0
+            scalings[name].intercepts[constant] = np.where(self.counts_[constant], 10, -10)
+        return scalings[name]
+
+    def _calibrate(self) -> None:
+        if not isinstance(self.scaling_, Sigmoids):
+            super()._calibrate()
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores if isinstance(self.scaling_, Sigmoids) else super().probabilities(scores)
+
+    def _matrix(self, new: Features | None) -> np.ndarray:
+        if self.space_.is_large:
+            return self.space_.factor(self.kernel, self.settings_["gamma"], new, _RANK)
+        return self.space_.kernel(self.kernel, self.settings_["gamma"], new)
+
+    def _score(self, features: Features) -> np.ndarray:
+        return self.scaling_(self._matrix(features) @ self.weights_ + self.biases_)
