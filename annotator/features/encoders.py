@@ -69,11 +69,16 @@ class Encoder:
     name: str
     repository: str
     model_class: str
+    width: int
     mean: tuple[float, float, float]
     deviation: tuple[float, float, float]
     version = 1
     longest_side = 448
     sample_size = 0
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
 
     def input_size(self, image: Image.Image) -> tuple[int, int]:
         raise NotImplementedError
@@ -122,6 +127,7 @@ class Dinov2(Encoder):
     name = "dinov2"
     repository = "facebook/dinov2-small"
     model_class = "Dinov2Model"
+    width = 768
     mean = (0.485, 0.456, 0.406)
     deviation = (0.229, 0.224, 0.225)
     patches = 140
@@ -157,6 +163,7 @@ class Siglip(Encoder):
     name = "siglip"
     repository = "google/siglip-base-patch16-224"
     model_class = "SiglipVisionModel"
+    width = 768
     mean = deviation = (0.5, 0.5, 0.5)
 
     def input_size(self, image: Image.Image) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -18,7 +18,11 @@ class Extractor(Protocol):
 
     @property
     def name(self) -> str:
-        """Differs between extractors that give different results: it is part of cache keys."""
+        """What progress reports call it."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The descriptors that it gives, in order."""
 
     @property
     def version(self) -> int:
@@ -35,7 +39,5 @@ class Extractor(Protocol):
     def learn(self, images: Iterable[Image]) -> dict[str, np.ndarray]:
         """Vocabularies and the like, from training images."""
 
-    def describe(
-        self, images: Sequence[Image], learned: Mapping[str, np.ndarray]
-    ) -> list[Descriptor]:
+    def describe(self, images: Sequence[Image], learned: dict[str, np.ndarray]) -> list[Descriptor]:
         """A row an image, whatever the other images are. Called from several threads at once."""

@@ -3,6 +3,7 @@
 import math
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
@@ -11,10 +12,10 @@ from typing import IO, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
+from annotator import limits
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor
 
-MAX_FEATURE_BYTES = 32 * 2**30
 _UNREADABLE = (ValueError, EOFError, TokenError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -54,7 +55,7 @@ def read_features(path: Path, name: str) -> FeatureFile:
     return FeatureFile(descriptors, _distinct_names(path, texts[0]) if texts else None, encoder)
 
 
-def write_features(path: Path, names: list[str], values: np.ndarray, encoder: str) -> None:
+def write_features(path: Path, names: Sequence[str], values: np.ndarray, encoder: str) -> None:
     """Save an encoder's vectors in half precision, which leaves their distances as they are."""
     np.savez_compressed(
         path, names=np.array(names), features=values.astype(np.float16), encoder=encoder
@@ -85,13 +86,18 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         if path.suffix.lower() == ".npy":
             with path.open("rb") as stream:
-                return {"": _read_array(stream, path.stat().st_size)}
+                size = path.stat().st_size
+                limits.check(size, limits.VECTOR_FILE_BYTES, "bytes", path)
+                return {"": _read_array(stream, size)}
         with zipfile.ZipFile(path) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()))
+            size = sum(member.file_size for member in archive.infolist())
+            limits.check(size, limits.VECTOR_FILE_BYTES, "bytes", path)
             return {
                 Path(member.filename).stem: _read_array(archive.open(member), member.file_size)
                 for member in archive.infolist()
             }
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from error
     except _UNREADABLE as error:
@@ -100,7 +106,6 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 def _read_array(stream: IO[bytes], size: int) -> np.ndarray:
     """NumPy allocates whatever the header asks for, so the header is checked first."""
-    _check_size(size)
     is_first_version = npy.read_magic(stream) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)
@@ -113,8 +118,3 @@ def _read_array(stream: IO[bytes], size: int) -> np.ndarray:
         raise ValueError(f"it is cut off, as {size:,} bytes cannot hold the shape {shape}")
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_FEATURE_BYTES:
-        raise ValueError(f"it holds more than the limit of {MAX_FEATURE_BYTES // 2**30} GB")

@@ -11,14 +11,27 @@ import numpy as np
 
 from annotator.collection import Collection, Skipped
 from annotator.errors import InputError
-from annotator.features import encoders
-from annotator.features.descriptor import Features
+from annotator.features import encoders, registry, text
+from annotator.features.descriptor import Descriptor, Features
 from annotator.features.files import FeatureFile, read_features, tagprop_descriptor
+from annotator.formats.locate import image_key
+from annotator.progress import say
+from annotator.resources import DEMO
+from annotator.workspace import pixels
+from annotator.workspace.alignment import check_alignment
+from annotator.workspace.cache import digest
+from annotator.workspace.shelf import Shelf
+
+DEMO_TAG_VECTORS = DEMO.with_name("tag_vectors.npz")
+_FROM_PIXELS = "`--features classic`, `--features dinov2` or `--features siglip`"
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """All that is needed to describe new images as a collection's own were described."""
+    """All that is needed to describe new images as a collection's own were described.
+
+    `names` holds one extractor's name for each descriptor, or else the file that it came from.
+    """
 
     names: tuple[str, ...]
     learned: dict[str, np.ndarray] = field(default_factory=dict)
@@ -30,37 +43,166 @@ class Described(NamedTuple):
     recipe: Recipe
 
 
+class _Part(NamedTuple):
+    """Descriptors with a row for every image; the rows in `failed` hold nothing of use."""
+
+    descriptors: list[Descriptor]
+    failed: dict[int, str]
+    names: tuple[str, ...]
+
+
 def default_specs(collection: Collection) -> list[str]:
     return list(collection.features) or ["dinov2" if encoders.installed() else "classic"]
 
 
 def load_features(collection: Collection, specs: Sequence[str] = ()) -> Described:
-    descriptors, names = [], []
-    for spec in dict.fromkeys(specs or default_specs(collection)):
-        source = collection.features.get(spec, Path(spec))
-        if isinstance(source, Path):
-            found = read_features(source, spec if spec in collection.features else source.stem)
-        else:
-            found = FeatureFile([tagprop_descriptor(spec, source)])
-        listed = found.names or collection.listed
-        if len(found.descriptors[0].values) != len(listed):
-            raise InputError(f"{spec}: expected {len(listed)} rows.")
-        row_of = {name: row for row, name in enumerate(listed)}
-        rows = [row_of[image] for image in collection.images]
-        descriptors += [replace(one, values=one.values[rows]) for one in found.descriptors]
-        names.append(found.encoder or spec)
-    return Described(collection, Features(descriptors), Recipe(tuple(names)))
+    """The features named in `specs`, less the images that any of them cannot describe."""
+    specs = list(dict.fromkeys(map(str, specs or default_specs(collection))))
+    computed = [s for s in specs if s in registry.NAMES and s not in collection.features]
+    parts = [_read(collection, spec) for spec in specs if spec not in computed]
+    learned: dict[str, np.ndarray] = {}
+    for extractor in registry.extractors(computed):
+        files = _files(collection, range(len(collection)))
+        is_sample = ~collection.is_test & (collection.is_tagged | ~collection.is_tagged.any())
+        own = pixels.learn(
+            extractor,
+            [files[row] for row in np.flatnonzero(is_sample)],
+            [files[row] for row in np.flatnonzero(~collection.is_test & ~is_sample)],
+        )
+        parts.append(_Part(*pixels.describe(extractor, files, own), extractor.names))
+        learned |= own
+    features, _, skipped = _join(parts, collection.images)
+    if features is None:
+        example = f" {skipped[0].image}: {skipped[0].reason}." if skipped else ""
+        raise InputError(f"{collection.source}: none of its images can be used.{example}")
+    if skipped:
+        say(f"Skipped {len(skipped):,} of the images, first {': '.join(skipped[0])}.")
+    names = tuple(name for part in parts for name in part.names)
+    return Described(collection.without(skipped), features, Recipe(names, learned))
 
 
 def describe_files(
     files: Sequence[Path], recipe: Recipe
 ) -> tuple[Features | None, list[int], list[Skipped]]:
-    raise InputError("Features from files cannot describe new images.")
+    """The features of the files that can be read, their positions, and the files left out."""
+    if foreign := [name for name in recipe.names if name not in registry.NAMES]:
+        raise InputError(
+            f"The features in {foreign[0]} were made elsewhere, so they cannot be computed for "
+            f"new images. Learn with {_FROM_PIXELS} instead."
+        )
+    parts = [
+        _Part(*pixels.describe(one, files, recipe.learned if one.sample_size else {}), one.names)
+        for one in registry.extractors(recipe.names)
+    ]
+    features, kept, skipped = _join(parts, [str(file) for file in files])
+    if features is None:
+        return None, kept, skipped
+    by_name = dict(zip(features.names, features, strict=True))
+    return Features(by_name[name] for name in recipe.names), kept, skipped
 
 
 def check_images(collection: Collection) -> Collection:
-    return collection
+    """The collection less its missing and damaged images, unless it comes with none at all."""
+    if not _has_pictures(collection):
+        note = "None of the image files was found, so features must come from a file."
+        return replace(collection, notes=(*collection.notes, note))
+    faults = pixels.faults(_files(collection, range(len(collection))))
+    return collection.without([Skipped(collection.images[row], faults[row]) for row in faults])
 
 
 def tag_vectors(described: Described) -> tuple[str, np.ndarray] | None:
-    return None
+    """The name of the SigLIP descriptor and each tag's vector in its space, zero if unknown."""
+    collection, features, recipe = described
+    if encoders.SIGLIP.name not in recipe.names or not collection.tags:
+        return None
+    descriptor = features.descriptors[recipe.names.index(encoders.SIGLIP.name)]
+    known = _text_vectors(collection.tags)
+    if not known:
+        return None
+    unknown = np.zeros(descriptor.values.shape[1], np.float32)
+    return descriptor.name, np.array([known.get(tag, unknown) for tag in collection.tags])
+
+
+def _text_vectors(tags: Sequence[str]) -> dict[str, np.ndarray]:
+    shipped = read_features(DEMO_TAG_VECTORS, "tags")
+    rows = zip(shipped.names or (), shipped.descriptors[0].values, strict=True)
+    known = {tag: vector for tag, vector in rows if tag in tags}
+    waiting = {digest(tag): tag for tag in tags if tag not in known}
+    with Shelf("tags", text.VERSION) as shelf:
+        for keys, vectors in shelf.find(waiting):
+            pairs = zip(keys, vectors, strict=True)
+            known |= {waiting.pop(key): vector for key, vector in pairs if key in waiting}
+        if waiting and encoders.installed():
+            try:
+                vectors = text.encode_tags(list(waiting.values()))
+            except InputError as error:
+                say(f"Going on without the meaning of {len(waiting):,} of the tags. {error}")
+            else:
+                shelf.add(list(waiting), vectors)
+                known |= zip(waiting.values(), vectors, strict=True)
+    return known
+
+
+def _has_pictures(collection: Collection) -> bool:
+    return any(file and file.exists() for file in collection.files)
+
+
+def _files(collection: Collection, rows: Sequence[int]) -> list[Path]:
+    if not _has_pictures(collection):
+        raise InputError(
+            f"{collection.source}: none of its image files was found. Say where they are with "
+            "`--images FOLDER`, or give features with `--features FILE.npy`."
+        )
+    return [collection.files[row] or collection.source / collection.images[row] for row in rows]
+
+
+def _join(
+    parts: Sequence[_Part], images: Sequence[str]
+) -> tuple[Features | None, list[int], list[Skipped]]:
+    failed = {row: reason for part in parts for row, reason in part.failed.items()}
+    kept = [row for row in range(len(images)) if row not in failed]
+    skipped = [Skipped(images[row], failed[row]) for row in sorted(failed)]
+    if not kept:
+        return None, kept, skipped
+    features = Features(one for part in parts for one in part.descriptors)
+    return features[kept] if failed else features, kept, skipped
+
+
+def _read(collection: Collection, spec: str) -> _Part:
+    """Features that come with the collection or from the file `spec`, lined up with its images."""
+    source = collection.features.get(spec, Path(spec).expanduser())
+    if not isinstance(source, Path):
+        stored, origin = FeatureFile([tagprop_descriptor(spec, source)]), collection.source
+    elif spec in collection.features or source.suffix:
+        name = spec if spec in collection.features else source.stem
+        stored, origin = read_features(source, name), source
+    else:
+        choices = ", ".join(dict.fromkeys([*collection.features, *registry.NAMES]))
+        raise InputError(f"No features are called {spec}. Give a .npy or .npz file, or: {choices}.")
+    if stored.names is None:
+        _check_rows(collection, origin, len(stored.descriptors[0].values))
+    row_of = {image_key(name): row for row, name in enumerate(stored.names or collection.listed)}
+    rows = np.array([row_of.get(image_key(image), -1) for image in collection.images], int)
+    absent = np.flatnonzero(rows < 0).tolist()
+    descriptors = [replace(one, values=one.values[rows]) for one in stored.descriptors]
+    failed = dict.fromkeys(absent, f"it has no row in {origin}")
+    encoder = encoders.ENCODERS.get(stored.encoder or "")
+    if encoder is None or [one.values.shape[1] for one in descriptors] != [encoder.width]:
+        return _Part(descriptors, failed, (origin.name,) * len(descriptors))
+    if absent and encoders.installed() and _has_pictures(collection):
+        added, faults = pixels.describe(encoder, _files(collection, absent), {})
+        failed = {absent[at]: reason for at, reason in faults.items()}
+        if added:
+            descriptors[0].values[absent] = added[0].values
+    return _Part([replace(descriptors[0], name=encoder.name)], failed, encoder.names)
+
+
+def _check_rows(collection: Collection, file: Path, rows: int) -> None:
+    if rows != len(collection.listed):
+        raise InputError(
+            f"{file} has {rows:,} rows, but {collection.source} lists {len(collection.listed):,} "
+            "distinct images. Give one row for each, in order of first appearance, or use a .npz "
+            "file that also holds the image names."
+        )
+    if file.suffix.lower() in (".npy", ".npz"):
+        check_alignment(collection, file)
