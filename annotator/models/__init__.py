@@ -69,8 +69,12 @@ METHODS = {
 DEFAULT_METHOD = "svm-dmbrm"
 
 
-def make(method: str) -> Tagger:
-    """An unfitted estimator for a method's name, such as "ksvm-vt"."""
+def checked(method: str) -> str:
     if method not in METHODS:
         raise InputError(f"No method is called {method}. Choose from: {', '.join(METHODS)}.")
-    return METHODS[method].make()
+    return method
+
+
+def make(method: str) -> Tagger:
+    """An unfitted estimator for a method's name, such as "ksvm-vt"."""
+    return METHODS[checked(method)].make()

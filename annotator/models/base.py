@@ -45,6 +45,7 @@ class Tagger(BaseEstimator):
     Attributes
     ----------
     held_out_scores_ : each training image's scores from a model that did not see its tags.
+    columns_ : the tags that were learned. One with no training image scores below them.
     settings_ : what was chosen on the training data.
     """
 
@@ -57,20 +58,24 @@ class Tagger(BaseEstimator):
         """`confirmed_absent`, shaped like `Y`, marks negatives that a person has checked."""
         space = X if isinstance(X, Space) else Space(as_features(X))
         labels = as_labels(Y, len(space))
-        if len(space) < 2:
+        if len(space) < 2 or labels.nnz == 0:
             raise InputError("Learning needs at least two tagged training images.")
         memory.require(
             4 * self._score_matrices * len(space) * labels.shape[1] + space.working_bytes,
             f"Learning {labels.shape[1]:,} tags from {len(space):,} images",
         )
+        # A tag that no training image has must not sway the others, so methods never see it.
+        self.n_tags_ = labels.shape[1]
+        self.columns_, self.counts_ = np.unique(labels.indices, return_counts=True)
         if confirmed_absent is not None:
-            confirmed_absent = as_labels(confirmed_absent, len(space))
-        self.space_, self.labels_ = space, labels
-        self.counts_ = np.bincount(labels.indices, minlength=labels.shape[1])
+            confirmed_absent = as_labels(confirmed_absent, len(space))[:, self.columns_]
+        self.space_, self.labels_ = space, labels[:, self.columns_]
         self.n_features_in_ = space.features.shape[1]
         self.settings_: dict[str, Any] = {}
-        self.held_out_scores_ = self._fit(confirmed_absent)
-        self._calibrate()
+        held_out = self._fit(confirmed_absent).astype(np.float32, copy=False)
+        self._calibrate(held_out)
+        self.floor_ = 2 * min(float(held_out.min()), 0.0) - 1
+        self.held_out_scores_ = self._widened(held_out, self.floor_)
         return self
 
     def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
@@ -83,12 +88,22 @@ class Tagger(BaseEstimator):
     def _linked(self, scores: np.ndarray) -> np.ndarray:
         return np.log(scores + np.float32(1e-4)) if self._scores_are_shares else scores
 
-    def _calibrate(self) -> None:
-        self.sigmoids_ = Sigmoids.fit(self._linked(self.held_out_scores_), self.labels_)
+    def _widened(self, scores: np.ndarray, unlearned: float) -> np.ndarray:
+        if len(self.columns_) == self.n_tags_:
+            return scores
+        out = np.full((*scores.shape[:-1], self.n_tags_), unlearned, np.float32)
+        out[..., self.columns_] = scores
+        return out
+
+    def _calibrate(self, held_out: np.ndarray) -> None:
+        self.sigmoids_ = Sigmoids.fit(self._linked(held_out), self.labels_)
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return self.sigmoids_(self._linked(scores))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Turn this model's scores into the probability that each tag applies."""
-        return self.sigmoids_(self._linked(scores))
+        return self._widened(self._probabilities(scores[:, self.columns_]), 0)
 
     def _checked(self, X: Any) -> Features:
         check_is_fitted(self)
@@ -113,7 +128,8 @@ class Tagger(BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores, images × tags. An image's row does not depend on the other images in `X`."""
-        return np.concatenate(self._in_blocks(X, self._score), dtype=np.float32)
+        scores = np.concatenate(self._in_blocks(X, self._score), dtype=np.float32)
+        return self._widened(scores, self.floor_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities, images × tags, calibrated on the held-out scores."""

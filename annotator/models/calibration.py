@@ -26,6 +26,10 @@ class Scaling:
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return scores * self.slopes.astype(np.float32) + self.intercepts.astype(np.float32)
 
+    def lift(self, tags: np.ndarray, level: float) -> None:
+        """Fix `tags` at `level`: a tag on every image has no spread to stand out from."""
+        self.slopes[tags], self.intercepts[tags] = 0, level
+
     @staticmethod
     def standard(scores: np.ndarray) -> Scaling:
         """To mean 0 and deviation 1. A nearly constant tag is not blown up."""
@@ -62,7 +66,7 @@ class Sigmoids(Scaling):
         positives = np.bincount(tag, weight * positive, tags)
         negatives = np.bincount(tag, weight * ~positive, tags)
         target = np.where(positive, ((positives + 1) / (positives + 2))[tag], 0.0)
-        target += ~positive / (negatives + 2)[tag] * (positives > 0)[tag]
+        target += ~positive / (negatives + 2)[tag]
         weight = weight * np.where(positive, positive_weight, 1)
         base = np.log((positives * positive_weight + 0.01) / (negatives + 0.01))
         shared, _ = _newton(0 * tag, x, base[tag], weight, target, np.zeros(1), 1e-3)

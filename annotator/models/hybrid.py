@@ -37,7 +37,7 @@ class PerWord:
         return ndtri(np.clip(p, 1e-7, 1 - 1e-6)) if reading.startswith("probit") else p
 
     @staticmethod
-    def fit(reading: Reading, held_out: np.ndarray) -> "PerWord":
+    def fit(reading: Reading, held_out: np.ndarray, universal: np.ndarray) -> "PerWord":
         values, tags = PerWord._linked(reading, held_out), held_out.shape[1]
         scaling = Scaling(np.ones(tags), np.zeros(tags))
         if reading == "probit-range":
@@ -48,6 +48,7 @@ class PerWord:
         if reading == "standard":
             most = len(values) ** 0.5
             scaling = Scaling(scaling.slopes / most, scaling.intercepts / most)
+        scaling.lift(universal, 8 if reading == "probit-cdf" else 1)
         return PerWord(reading, scaling)
 
     def __call__(self, p: np.ndarray) -> np.ndarray:
@@ -111,17 +112,17 @@ class SVMDMBRM(Tagger):
         svm_side = self._fit_svms()
         self.dmbrm_ = DMBRM(random_state=self.random_state).fit(self.space_, self.labels_)
         sides = svm_side, vars(self.dmbrm_).pop("held_out_scores_")
-        judge = Judge(self.labels_)
+        judge, universal = Judge(self.labels_), self.counts_ == len(self.space_)
         samples = [side[judge.rows] for side in sides]
         quality: dict[tuple[Any, float], float] = {}
         for reading in (self.normalisation,) if self.normalisation else get_args(Reading):
-            svm, dmbrm = (PerWord.fit(reading, sample)(sample) for sample in samples)
+            svm, dmbrm = (PerWord.fit(reading, sample, universal)(sample) for sample in samples)
             for weight in WEIGHTS[::2] if self.weight is None else (self.weight,):
                 quality[reading, weight] = judge.f1(fuse(svm, dmbrm, weight))
         # Of equally good weights, the one nearest to the paper's 0.5.
         reading, weight = max(quality, key=lambda s: (quality[s], -abs(s[1] - 0.5)))
         self.settings_ = {"weight": weight, "normalisation": reading, **self.dmbrm_.settings_}
-        self.per_word_ = [PerWord.fit(reading, side) for side in sides]
+        self.per_word_ = [PerWord.fit(reading, side, universal) for side in sides]
         return fuse(self.per_word_[0](sides[0]), self.per_word_[1](sides[1]), weight)
 
     def _sides(self, features: Features) -> np.ndarray:
@@ -132,7 +133,8 @@ class SVMDMBRM(Tagger):
 
     def sides(self, X: Any) -> np.ndarray:
         """The normalised scores of the SVMs and of DMBRM, for fusing with any λ."""
-        return np.concatenate(self._in_blocks(X, self._sides), axis=1, dtype=np.float32)
+        sides = np.concatenate(self._in_blocks(X, self._sides), axis=1, dtype=np.float32)
+        return self._widened(sides, self.floor_)
 
     def _score(self, features: Features) -> np.ndarray:
         svm, dmbrm = self._sides(features)

@@ -149,18 +149,15 @@ class SVM(Tagger):
         name = judge.choose(scalings, lambda name: scalings[name](held_out[judge.rows]))
         self.settings_["normalisation"] = name
         if name == "standard":
-            # A tag on every training image or on none has no spread to stand out from.
-            constant = (self.counts_ == 0) | (self.counts_ == len(held_out))
-            scalings[name].slopes[constant] = 0
-            scalings[name].intercepts[constant] = np.where(self.counts_[constant], 10, -10)
+            scalings[name].lift(self.counts_ == len(held_out), len(held_out) ** 0.5)
         return scalings[name]
 
-    def _calibrate(self) -> None:
+    def _calibrate(self, held_out: np.ndarray) -> None:
         if not isinstance(self.scaling_, Sigmoids):
-            super()._calibrate()
+            super()._calibrate(held_out)
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return scores if isinstance(self.scaling_, Sigmoids) else super().probabilities(scores)
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores if isinstance(self.scaling_, Sigmoids) else super()._probabilities(scores)
 
     def _matrix(self, new: Features | None) -> np.ndarray:
         if self.space_.is_large:

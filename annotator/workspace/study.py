@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from threading import RLock
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -12,12 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from annotator import memory, models
+from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.features.space import Space
 from annotator.models.fusion import Fusion
 from annotator.models.tolerance import Tolerance
 from annotator.workspace.cache import Cache, digest
-from annotator.workspace.extraction import Described, tag_vectors
+from annotator.workspace.decisions import Decisions
+from annotator.workspace.extraction import Described, load_features, tag_vectors
 
 if TYPE_CHECKING:
     from annotator.models.base import Tagger
@@ -60,6 +62,15 @@ class Study:
         self._cache = Cache()
         self._memo: dict[Any, Any] = {}
         self._lock = RLock()
+
+    @staticmethod
+    def of(
+        collection: Collection, features: Sequence[str] = (), *, original: bool = False
+    ) -> Study:
+        """With `features` named as for `--features`, and the negatives confirmed in review."""
+        described = load_features(collection, features)
+        absent = None if original else Decisions(collection).verdicts(described.collection).absent
+        return Study(described, absent)
 
     @cached_property
     def key(self) -> str:

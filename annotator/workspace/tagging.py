@@ -11,6 +11,7 @@ import numpy as np
 
 from annotator import metrics
 from annotator.collection import Skipped
+from annotator.errors import InputError
 from annotator.features.descriptor import Features
 from annotator.parallel import blocks
 from annotator.workspace.extraction import Recipe, describe_files
@@ -25,6 +26,18 @@ class Suggestion(NamedTuple):
     tag: str
     score: float
     probability: float
+
+
+def rows_to_tag(study: Study, untagged: bool) -> list[int]:
+    """The collection's images without tags, or else its test split."""
+    collection = study.collection
+    rows = np.flatnonzero(~collection.is_tagged if untagged else collection.is_test).tolist()
+    if not rows and not untagged:
+        raise InputError(
+            f"{collection.source} has no test images. Name images or folders to tag, or give "
+            "--untagged."
+        )
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +69,7 @@ class Model:
         probability, and `top=None` gives all of them.
         """
         # A tag that no training image has was not learned, and must not take a place.
-        known = np.flatnonzero(self.tagger.counts_)
+        known = self.tagger.columns_
         for rows in blocks(len(names), 8192):
             scores = self.tagger.decision_function(features[rows])
             probabilities = self.tagger.probabilities(scores)[:, known]
