@@ -120,7 +120,7 @@ def tables(source: Source) -> None:
 def tag(
     source: Source,
     out: Out,
-    images: Annotated[list[Path] | None, typer.Argument(help="Images or folders to tag.")] = None,
+    paths: Annotated[list[Path] | None, typer.Argument(help="Images or folders to tag.")] = None,
     method: OneMethod = None,
     top: Annotated[int | None, typer.Option(min=1, help="Tags an image. Default: 5.")] = None,
     untagged: Annotated[bool, typer.Option("--untagged", help="Tag the untagged images.")] = False,
@@ -137,9 +137,9 @@ def tag(
 
     header = ["image", "tag", "score"]
     top = top or (metrics.DEFAULT_TOP if min_probability is None else None)
-    files, found = find_images(images or ()), []
+    files, found = find_images(paths or ()), []
     if is_model(Path(source.name)):
-        if not images or untagged or method or source.features:
+        if not paths or untagged or method or source.features:
             raise InputError(
                 f"{source.name} is a saved model: name the images or folders to tag, and leave "
                 "out --method, --features and --untagged."
@@ -150,21 +150,21 @@ def tag(
         method, collection = models.checked(method or models.DEFAULT_METHOD), source.open()
         source.check_out(out, collection, header)
         study = source.study(collection)
-        rows = rows_to_tag(study, untagged) if untagged or not images else []
-        if images:
+        rows = rows_to_tag(study, untagged) if untagged or not paths else []
+        if paths:
             describe_files(
                 [], study.described.recipe
             )  # Refuses now what would fail after training.
-        model = Model.learn(study, method, everything=untagged or bool(images))
+        model = Model.learn(study, method, everything=untagged or bool(paths))
         names = [study.collection.images[row] for row in rows]
         if names:
             found += model.suggest(
                 names, study.features[rows], top=top, min_probability=min_probability
             )
-    if images:
+    if paths:
         new, skipped = model.suggest_for_files(files, top=top, min_probability=min_probability)
         if len(skipped) == len(files):
-            reason = ": ".join(skipped[0]) if skipped else f"{images[0]} holds none"
+            reason = ": ".join(skipped[0]) if skipped else f"{paths[0]} holds none"
             raise InputError(f"No image could be read. {reason}.")
         for image, reason in skipped:
             progress.say(f"Skipped {image}: {reason}.")

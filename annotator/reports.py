@@ -95,12 +95,11 @@ def print_paper_tables(study: Study) -> None:
 
     print("Five tags an image, with 95% bootstrap intervals")
     quoted = _published(study, top=5)
+    f1 = {name: _interval(metrics.bootstrap(truth, own)["f1"]) for name, own in scores.items()}
     _print_beside(
         ["method", "P", "R", "F1", "N+", "image P"],
         [
-            [name, one["precision"], one["recall"]]
-            + [_interval(metrics.bootstrap(truth, scores[name])["f1"])]
-            + [one["n_plus"], one["image_precision"]]
+            [name, one["precision"], one["recall"], f1[name], one["n_plus"], one["image_precision"]]
             for name, one in results.items()
         ],
         "published P / R / F1 / N+",
