@@ -115,18 +115,15 @@ class Decisions:
         return list(reversed(self._read_log().values()))
 
     def verdicts(self, collection: Collection) -> Verdicts:
-        """The decided pairs, in the rows and columns of `collection`."""
-        columns = steps.columns_by_folded_tag(collection)
-        pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
-        for tag, answers in steps.standing_verdicts(self._read_log().values()).items():
-            for image, present in answers.items():
-                if tag in columns and image in collection.row_of:
-                    pairs[present].append((collection.row_of[image], columns[tag]))
-        confirmed, absent = (
-            steps.pair_matrix(pairs[key], collection.labels.shape) for key in pairs
-        )
+        """The confirmed tags and the confirmed negatives of the edited `collection`."""
+        present, absent = self._answers(collection)
         # A merge can bring a tag back to an image where one of its names was ruled out.
-        return Verdicts(confirmed, absent > collection.labels)
+        return Verdicts(present, absent > collection.labels)
+
+    def decided(self, collection: Collection) -> sparse.csr_array:
+        """True for each pair of `collection` that has been decided, either way."""
+        present, absent = self._answers(collection)
+        return present + absent
 
     def changes(self, original: Collection | None = None) -> pd.DataFrame:
         """What differs from the source: `image`, `tag` and `change` ("added" or "removed")."""
@@ -164,6 +161,17 @@ class Decisions:
                 f"{self._original.source}. It is the review of another collection."
             )
         return self._record(list({step.id: step for step in review}.values()), only_new=True)
+
+    def _answers(self, collection: Collection) -> Verdicts:
+        columns = steps.columns_by_folded_tag(collection)
+        pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
+        for tag, answers in steps.standing_verdicts(self._read_log().values()).items():
+            for image, present in answers.items():
+                if tag in columns and image in collection.row_of:
+                    pairs[present].append((collection.row_of[image], columns[tag]))
+        return Verdicts(
+            *(steps.pair_matrix(some, collection.labels.shape) for some in pairs.values())
+        )
 
     def _spellings(self, typed: Iterable[str]) -> dict[str, str]:
         """Each typed tag as the collection spells it, or trimmed if it is new."""

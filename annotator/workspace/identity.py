@@ -35,7 +35,7 @@ def recognise(original: Collection) -> int:
     In a new place, names, tags and pictures must all agree: the review then moves with it, or,
     if the first still exists and this is a plain copy, both continue from the same decisions.
     """
-    place = original.source.resolve()
+    place = _place(original)
     fingerprint = json.dumps(_fingerprint(original))
     with transaction(write=True) as db:
         known = db.execute(
@@ -60,9 +60,14 @@ def number_of(collection: Collection) -> int:
     with transaction() as db:
         found = db.execute(
             "SELECT id FROM collections WHERE source = ? ORDER BY seen DESC",
-            (bytes(collection.source.resolve()),),
+            (bytes(_place(collection)),),
         ).fetchone()
     return found[0] if found else recognise(collection)
+
+
+def _place(collection: Collection) -> Path:
+    # A linked tag file (DVC, git-annex) gets a new target with every edit.
+    return collection.source.parent.resolve() / collection.source.name
 
 
 def _still_here(original: Collection, known: list[tuple[int, bytes, str]]) -> int | None:

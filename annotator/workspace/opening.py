@@ -72,4 +72,5 @@ def _path(source: str | Path) -> Path:
 
 
 def _absolute(path: str | Path) -> str:
-    return str(Path(path).expanduser().resolve())
+    # Links are not followed: a linked tag file's images lie beside the link.
+    return os.path.abspath(Path(path).expanduser())  # noqa: PTH100

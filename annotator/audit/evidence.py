@@ -1,0 +1,207 @@
+"""The evidence on an (image, tag) pair. None of it depends on whether the image has that tag."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from annotator.audit.looks import Looks
+from annotator.models.ridge_solver import inverse
+from annotator.parallel import blocks
+from annotator.progress import track
+
+FOLDS = 9
+# The first columns come from the picture alone, so they also serve an image with no other tag.
+VISUAL_COLUMNS = 8
+_CANDIDATES = 16
+_IMAGES_TO_LEARN_FROM = 8000
+_CONTEXT_PENALTY = 10.0
+
+
+class Evidence(NamedTuple):
+    """One row for each present pair, each likely absent one, and a sample of the others."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    present: np.ndarray
+    has_context: np.ndarray  # the image has some other tag
+    is_example: np.ndarray  # in the sample to learn from
+    sampling_rate: np.ndarray  # the chance of that for an absent pair with this evidence
+    values: np.ndarray
+
+
+class _Counts(NamedTuple):
+    """Sums over images, from which the ties between tags are worked out."""
+
+    images: float
+    together: np.ndarray
+    surprises: np.ndarray
+
+
+class _Ties:
+    """What one tag says about another, each as tags × tags with a zero diagonal."""
+
+    def __init__(self, counts: _Counts) -> None:
+        sizes = counts.together.diagonal()
+        self.frequency = ((sizes + 0.5) / (counts.images + 1)).astype(np.float32)
+        self.given = ((counts.together + 2 * self.frequency) / (sizes[:, None] + 2)).astype("f4")
+        self.lift = np.log(self.given / self.frequency)
+        np.fill_diagonal(self.given, 0)
+        np.fill_diagonal(self.lift, 0)
+        self.by_tags = self._regression(counts.together)
+        self.by_surprises = self._regression(counts.surprises)
+
+    @staticmethod
+    def _regression(products: np.ndarray) -> np.ndarray:
+        """Ridge of every column on all the others, from one inverse."""
+        precision = inverse(products.copy(), _CONTEXT_PENALTY)
+        weights = (-precision / precision.diagonal()).astype(np.float32)
+        np.fill_diagonal(weights, 0)
+        return weights
+
+
+class Witnesses:
+    """The collection as evidence. `labels` holds the tags to judge, `sizes` counts all tags."""
+
+    def __init__(
+        self, looks: Looks, labels: sparse.csr_array, sizes: np.ndarray, share: np.ndarray
+    ) -> None:
+        self.looks, self.share = looks, share
+        self.labels, self.sizes = labels.toarray(), sizes.astype(np.float32)
+        self.judged_sizes = np.diff(labels.indptr).astype(np.float32)
+        distances = looks.neighbours.distances
+        self.scale = max(float(np.median(distances[:, -1] - distances[:, 0])), 1e-3)
+        self.spread = looks.scores[:_IMAGES_TO_LEARN_FROM].std(axis=0) + 1e-3
+
+    def gather(self, folds: np.ndarray) -> Evidence:
+        parts = list(self._in_blocks(folds))
+        return Evidence(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def _in_blocks(self, folds: np.ndarray) -> Iterator[Evidence]:
+        """An image meets the ties between tags as the other folds show them."""
+        random = np.random.default_rng(0)
+        everything = self._count(np.arange(len(folds)))
+        for fold in track(np.unique(folds), "Weighing the evidence"):
+            images = np.flatnonzero(folds == fold)
+            own = self._count(images)
+            ties = _Ties(_Counts(*(a - b for a, b in zip(everything, own, strict=True))))
+            for block in blocks(len(images), 512):
+                yield self._of_images(images[block], ties, random)
+
+    def _count(self, images: np.ndarray) -> _Counts:
+        together, surprises = np.zeros((2, self.labels.shape[1], self.labels.shape[1]))
+        for block in blocks(len(images), 8192):
+            rows = images[block]
+            weight = np.sqrt(self.share[rows, None])
+            tags = self.labels[rows] * weight
+            surprise = tags - self.looks.scores[rows] * weight
+            together += tags.T @ tags
+            surprises += surprise.T @ surprise
+        return _Counts(float(self.share[images].sum()), together, surprises)
+
+    def _of_images(self, images: np.ndarray, ties: _Ties, random: np.random.Generator) -> Evidence:
+        has, scores = self.labels[images], self.looks.scores[images]
+        is_tagged = self.sizes[images, None] > 0
+        # Tags that the picture did not predict, or failed to bring, hint at further tags.
+        guess = scores + is_tagged * ((has - scores) @ ties.by_surprises)
+        rate = np.clip(4 * guess, min(8 / has.shape[1], 1), 1)
+        chosen = random.random((len(images), 1)) < _IMAGES_TO_LEARN_FROM / self.share.sum()
+        chosen &= random.random((len(images), 1)) < self.share[images, None]
+        is_example = chosen & (has | (random.random(has.shape, np.float32) < rate))
+        count = min(_CANDIDATES, has.shape[1])
+        absent = np.where(has, -np.inf, guess)
+        likeliest = np.argpartition(absent, -count, axis=1)[:, -count:]
+        is_wanted = has | is_example
+        np.put_along_axis(is_wanted, likeliest, True, axis=1)
+
+        pairs = at, tags = np.nonzero(is_wanted)
+        others = self.sizes[images[at]] - has[pairs]
+        by_looks, by_company = self._votes(images, at, tags)
+        values = [
+            scores[pairs],
+            *by_looks,
+            scores[pairs] / self.spread[tags],
+            np.log(ties.frequency[tags]),
+            np.log(rate[pairs]),
+            guess[pairs],
+            others,
+            *by_company,
+            *_among_own_tags(has, scores, ties, at, tags),
+        ]
+        return Evidence(
+            images[at].astype(np.int32),
+            tags.astype(np.int32),
+            has[pairs],
+            others > 0,
+            is_example[pairs],
+            rate[pairs],
+            np.array(values, np.float32).T,
+        )
+
+    def _votes(
+        self, images: np.ndarray, at: np.ndarray, tags: np.ndarray
+    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Neighbours' votes: by distance alone, and favouring those whose other tags agree."""
+        near, distances = (part[images] for part in self.looks.neighbours)
+        say = self.looks.say[images]
+        closest = np.where(say > 0, distances, distances[:, -1:]).min(axis=1, keepdims=True)
+        gap = (np.maximum(distances - closest, 0) / self.scale)[at]
+        say = say[at]
+        own = self.labels[images[at], tags, None].astype(np.float32)
+        votes = self.labels[near[at], tags[:, None]].astype(np.float32)
+
+        owner, owned = np.nonzero(self.labels[images])
+        shared = np.zeros(near.shape, np.float32)
+        np.add.at(shared, owner, self.labels[near[owner], owned[:, None]])
+        shared = shared[at] - own * votes
+        mine = self.judged_sizes[images[at], None] - own
+        theirs = self.judged_sizes[near[at]] - votes
+        covered = (shared + 0.01) / (mine + 0.01)
+        agreement = (shared + 0.01) / (mine + theirs - shared + 0.01)
+
+        def mean(of: np.ndarray, log_weight: np.ndarray) -> np.ndarray:
+            weight = say * np.exp(log_weight)
+            return (weight * of).sum(axis=1) / (weight.sum(axis=1) + 1e-9)
+
+        alike = say * np.exp(10 * agreement - 2 * gap)
+        for_it, against = (alike * votes).sum(axis=1), (alike * (1 - votes)).sum(axis=1)
+        backers = votes * (say > 0)
+        by_looks = [
+            mean(votes, -6 * gap),
+            mean(votes, -gap),
+            (backers * np.exp(-2 * gap)).max(axis=1),
+            closest[at, 0],
+        ]
+        by_company = [
+            mean(votes, 5 * agreement - 4 * gap),
+            mean(votes, 5 * covered - 4 * gap),
+            for_it / (for_it + against + 1e-9),
+            np.log(for_it + 0.01),
+            np.log(against + 0.01),
+            (backers * agreement).max(axis=1),
+            (backers * covered).max(axis=1),
+            mean(theirs - mine, -4 * gap),
+        ]
+        return by_looks, by_company
+
+
+def _among_own_tags(
+    has: np.ndarray, scores: np.ndarray, ties: _Ties, at: np.ndarray, tags: np.ndarray
+) -> list[np.ndarray]:
+    """How well the tag goes with the image's other tags, and how complete those look."""
+    pairs = at, tags
+    own, fits = has[pairs], np.clip(scores, 0, 1)
+    others = np.maximum(has.sum(axis=1)[at] - own, 1)
+    unclaimed = fits * ~has
+    second, first = np.partition(np.pad(unclaimed, ((0, 0), (1, 0))), -2, axis=1)[:, -2:].T
+    strongest_tie = np.array([ties.given[row].max(axis=0, initial=0) for row in has])
+    listed = sparse.csr_array(has, dtype=np.float32)
+    return [
+        np.where(unclaimed[pairs] >= first[at], second[at], first[at]),
+        unclaimed.sum(axis=1)[at] - unclaimed[pairs],
+        ((fits * has).sum(axis=1)[at] - own * fits[pairs]) / others,
+        (listed @ ties.by_tags)[pairs],
+        (listed @ ties.lift)[pairs] / others,
+        strongest_tie[pairs],
+    ]

@@ -1,0 +1,106 @@
+"""From evidence to suspicion, on one scale for all tags.
+
+A classifier learns from the collection itself how likely an image is to carry a tag, given the
+evidence on the pair. Whatever share of tags goes missing, the odds that an absent tag is a missing
+one are proportional to these odds, so no faults have to be planted to learn from.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from annotator.audit.evidence import VISUAL_COLUMNS, Evidence
+from annotator.parallel import blocks
+from annotator.progress import track
+
+# Prior odds that a tag was left out, and that a given one is wrong. They set the scale of the
+# scores, not their order.
+_MISSING_ODDS = 0.5
+_WRONG_ODDS = 0.05
+_JUDGES = 3
+_FEWEST_FOR_A_LINE = 40
+_FEWEST_FOR_TREES = 1000
+
+
+class Suspects(NamedTuple):
+    """Pairs, most suspect first."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    scores: np.ndarray
+
+
+def judge(
+    evidence: Evidence, folds: np.ndarray, frequency: np.ndarray, is_tagged: np.ndarray
+) -> tuple[Suspects, Suspects]:
+    """The absent pairs as missing tags, and the present pairs as wrong ones."""
+    rows, columns, present = evidence[:3]
+    log_odds = np.zeros(len(rows))
+    turns = folds[rows] % _JUDGES
+    for turn in track(range(_JUDGES), "Judging the tags"):
+        asked, examples = turns == turn, evidence.is_example & (turns != turn)
+        # Among tagged images, "no other tag" would give the answer away: those go by looks.
+        alone, in_company = asked & ~evidence.has_context, asked & evidence.has_context
+        log_odds[alone] = _log_odds(evidence, slice(VISUAL_COLUMNS), examples, alone)
+        if _fewest(present[examples & evidence.has_context]) >= _FEWEST_FOR_A_LINE:
+            examples, used = examples & evidence.has_context, slice(None)
+        else:
+            used = slice(VISUAL_COLUMNS)
+        log_odds[in_company] = _log_odds(evidence, used, examples, in_company)
+
+    missing = expit(log_odds + np.log(_MISSING_ODDS))
+    # Where untagged images are the majority, their suggestions would bury every other finding.
+    missing[~is_tagged[rows]] *= min(1, is_tagged.sum() / max((~is_tagged).sum(), 1))
+    # Each use of a tag is as likely to be a slip, so a tag is measured against its frequency.
+    wrong = expit(logit(frequency[columns]) - log_odds + np.log(_WRONG_ODDS))
+    return _ranked(evidence, missing, ~present), _ranked(evidence, wrong, present)
+
+
+def _ranked(evidence: Evidence, scores: np.ndarray, among: np.ndarray) -> Suspects:
+    order = np.flatnonzero(among)[np.argsort(-scores[among], kind="stable")]
+    return Suspects(evidence.rows[order], evidence.columns[order], scores[order])
+
+
+def _fewest(answers: np.ndarray) -> int:
+    return int(np.bincount(answers, minlength=2).min())
+
+
+def _log_odds(
+    evidence: Evidence, used: slice, examples: np.ndarray, asked: np.ndarray
+) -> np.ndarray:
+    """The mean of a logistic regression and boosted trees, or what the examples suffice for."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+    values, answers = evidence.values[examples, used], evidence.present[examples]
+    questions = evidence.values[asked, used]
+    if _fewest(answers) < _FEWEST_FOR_A_LINE or not asked.any():
+        ridge_and_votes = questions[:, :2].mean(axis=1, dtype=float)
+        return logit(0.02 + 0.96 * np.clip(ridge_and_votes, 0, 1))
+
+    middle = np.median(values, axis=0)
+    bend = FunctionTransformer(lambda x: np.hstack([x, np.sqrt(np.maximum(x - middle, 0))]))
+    line = LogisticRegression(C=0.1, solver="newton-cholesky", tol=1e-3)
+    models = [make_pipeline(bend, StandardScaler(), line).fit(values.astype(float), answers)]
+    if _fewest(answers) >= _FEWEST_FOR_TREES:
+        trees = HistGradientBoostingClassifier(
+            learning_rate=0.15,
+            max_iter=60,
+            max_leaf_nodes=16,
+            min_samples_leaf=50,
+            l2_regularization=10,
+            max_features=0.3,
+            max_bins=63,
+            early_stopping=False,
+            random_state=0,
+        )
+        models.append(trees.fit(values, answers))
+    answered = [
+        np.mean([model.decision_function(questions[rows]) for model in models], axis=0)
+        for rows in blocks(len(questions), 2**17)
+    ]
+    # Absent pairs were thinned out for learning, which raised the odds by this much.
+    return np.concatenate(answered) + np.log(evidence.sampling_rate[asked])

@@ -1,0 +1,117 @@
+"""Tags that get confused with each other, and in which of three ways."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from annotator.parallel import blocks
+
+IMPLIES, SYNONYMS, LOOK_ALIKE = "implies", "synonyms", "look-alike"
+_SHORTLIST = 400
+_FEWEST_IMAGES = 3
+_EXAMPLES = 6
+_LOWEST_SCORE = 0.05
+
+
+class Pair(NamedTuple):
+    """Two columns, and for each side the rows that lack the other tag, most like it first."""
+
+    first: int
+    second: int
+    kind: str
+    score: float
+    likeness: float
+    examples_first: np.ndarray
+    examples_second: np.ndarray
+
+
+def find_pairs(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray) -> list[Pair]:
+    """Strongest first. `scores` are held out, so they show what the pictures alone suggest."""
+    by_tag = labels.tocsc()
+    images_of = np.split(by_tag.indices, by_tag.indptr[1:-1])
+    resemblance = _resemblance(scores, labels, share)
+    either_way = np.triu(np.maximum(resemblance, resemblance.T), 1)
+    strongest = np.argsort(-either_way, axis=None, kind="stable")[: _SHORTLIST + 2 * len(images_of)]
+    pairs = [
+        _examine(int(a), int(b), images_of, scores, share, resemblance)
+        for a, b in zip(*np.unravel_index(strongest, either_way.shape), strict=True)
+        if either_way[a, b] > 0
+    ]
+    return sorted((pair for pair in pairs if pair.score >= _LOWEST_SCORE), key=lambda p: -p.score)
+
+
+def _resemblance(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray) -> np.ndarray:
+    """[a, b]: how much the images with a but not b look like b; 1 is as much as b's own."""
+    weighted = sparse.csr_array(labels * share[:, None])
+    together = (weighted.T @ labels).toarray()
+    sums = np.zeros(together.shape)
+    for rows in blocks(len(scores), 8192):
+        sums += weighted[rows].T @ (scores[rows] * ~labels[rows].toarray())
+    sizes = together.diagonal()
+    totals = share @ scores
+    own = np.asarray(weighted.multiply(scores).sum(axis=0))
+    usual = (totals - own) / (share.sum() - sizes + 1)
+    only = sizes[:, None] - together
+    # The added images and margin keep a few examples, or a tag that cannot be seen, near 0.
+    excess = (sums - only * usual) / (only + _FEWEST_IMAGES)
+    resemblance = excess / (np.maximum(own / sizes - usual, 0) + 0.05)
+    return np.where(only > _FEWEST_IMAGES - 0.5, resemblance, 0).clip(0, 1)
+
+
+def _sameness(low: np.ndarray, high: np.ndarray, values: np.ndarray, share: np.ndarray) -> float:
+    """1 if `values` cannot rank the rows `high` above the rows `low`, 0 if it always does."""
+    if not len(low) or not len(high):
+        return 0.0
+    low = low[np.argsort(values[low])]
+    passed = np.concatenate([[0], np.cumsum(share[low])])
+    ends = [np.searchsorted(values[low], values[high], side) for side in ("left", "right")]
+    area = np.average(passed[ends[0]] + passed[ends[1]], weights=share[high]) / passed[-1] / 2
+    return float(min(2 * (1 - area), 1))
+
+
+def _examine(
+    a: int,
+    b: int,
+    images_of: list[np.ndarray],
+    scores: np.ndarray,
+    share: np.ndarray,
+    resemblance: np.ndarray,
+) -> Pair:
+    both = np.intersect1d(images_of[a], images_of[b], assume_unique=True)
+    only = {tag: np.setdiff1d(images_of[tag], both, assume_unique=True) for tag in (a, b)}
+    shared = float(share[both].sum())
+    alone = {tag: float(share[rows].sum()) for tag, rows in only.items()}
+
+    def pair(first: int, second: int, kind: str, score: float, likeness: float) -> Pair:
+        sides = (
+            only[one][np.argsort(-scores[only[one], other], kind="stable")[:_EXAMPLES]]
+            for one, other in ((first, second), (second, first))
+        )
+        return Pair(first, second, kind, float(score), float(likeness), *sides)
+
+    def implication(child: int, parent: int) -> Pair:
+        """The child often has the parent, and looks no different where it has not."""
+        same = _sameness(only[child], both, scores[:, parent], share)
+        rate = shared / (shared + alone[child])
+        support = _support(shared) * _support(alone[child])
+        score = same * resemblance[child, parent] * min(rate / 0.4, 1) * support
+        return pair(child, parent, IMPLIES, score, same)
+
+    same = _sameness(only[a], only[b], scores[:, b] - scores[:, a], share)
+    mutual = np.sqrt(resemblance[a, b] * resemblance[b, a])
+    apart = 1 - shared / (shared + min(alone.values()))
+    support = _support(min(alone.values()))
+    rarer, commoner = sorted((a, b), key=alone.__getitem__)
+    readings = [implication(a, b), implication(b, a)]
+    if same >= 0.65 and mutual >= 0.4:
+        readings.append(
+            pair(rarer, commoner, SYNONYMS, same * mutual**0.5 * support * apart**0.5, same)
+        )
+    elif apart >= 0.9:
+        readings.append(pair(rarer, commoner, LOOK_ALIKE, mutual * support, same))
+    return max(readings, key=lambda reading: reading.score)
+
+
+def _support(images: float) -> float:
+    return images / (images + _FEWEST_IMAGES)
