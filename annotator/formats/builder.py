@@ -18,10 +18,16 @@ from annotator.formats.splits import TEST, TRAIN, VALIDATION
 from annotator.formats.text import counted, listing
 
 _BIT = {"": 0, TRAIN: 1, VALIDATION: 2, TEST: 4}
+_INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\0\u200b\ufeff")
 
 
 def clean_tag(tag: str) -> str:
-    return unicodedata.normalize("NFC", tag).strip()
+    return unicodedata.normalize("NFC", _encodable(tag).translate(_INVISIBLE)).strip()
+
+
+def _encodable(text: str) -> str:
+    """A file name's stray bytes could be neither shown nor stored, so they are spelled out."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 class Builder:
@@ -51,10 +57,10 @@ class Builder:
         self._names_a_split = False
 
     def note(self, sentence: str) -> None:
-        self._notes[sentence] = None
+        self._notes[_encodable(sentence)] = None
 
     def skip(self, image: str, reason: str) -> None:
-        self.skipped.append(Skipped(image, reason))
+        self.skipped.append(Skipped(_encodable(image), _encodable(reason)))
 
     def add(self, name: str, tags: Iterable[str] = (), split: str = "", location: str = "") -> int:
         """Add an image, or more tags to one seen before, and return its row.
@@ -83,7 +89,7 @@ class Builder:
         for tag in tags:
             column = self._spellings.get(tag)
             if column is None:
-                if not tag.strip():
+                if not clean_tag(tag):
                     continue
                 column = self._spellings[tag] = len(self._spellings)
                 limits.check(column + 1, limits.TAGS, "different tags", self.source)
@@ -102,13 +108,12 @@ class Builder:
             raise InputError(
                 " ".join([f"{self.source}: read as {self.format}, {found}.", *details])
             )
-        self._check_unicode()
         tags, labels = self._labels()
         is_test, has_split = self._split()
-        images = tuple(self.names)
+        images = tuple(map(_encodable, self.names))
         files: list[Path | None] = [None] * len(images)
         if self.has_pictures:
-            wanted = [self.locations.get(row, name) for row, name in enumerate(images)]
+            wanted = [self.locations.get(row, name) for row, name in enumerate(self.names)]
             files = list(locate(wanted, self.source, self.root, self.options.images, self.note))
         return Collection(
             images=images,
@@ -124,12 +129,6 @@ class Builder:
             skipped=tuple(self.skipped),
             notes=tuple(self._notes),
         )
-
-    def _check_unicode(self) -> None:
-        """Half a surrogate pair, from JSON or a file name, could be neither shown nor stored."""
-        for text in (*self._spellings, *self.names):
-            if not text.isascii() and text.encode(errors="ignore").decode() != text:
-                raise InputError(f"{self.source}: {text!a} is not valid Unicode. Rename it.")
 
     def _labels(self) -> tuple[tuple[str, ...], sparse.csr_array]:
         rows, columns = np.asarray(self._rows), np.asarray(self._columns)

@@ -84,11 +84,9 @@ def _rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[Numbered
 
 
 def _is_comment(row: list[str]) -> bool:
-    return (
-        bool(row)
-        and row[0][:2] == "# "
-        and not (header.names_a_file(row[0]) or header.known_names(row) > 1)
-    )
+    if not row or not row[0].startswith(("# ", "```")):
+        return False
+    return not header.names_a_file(row[0]) and header.known_names(row) < 2
 
 
 def write_native(collection: Collection, out: Path) -> Export:
@@ -101,11 +99,14 @@ def write_one_hot(collection: Collection, out: Path) -> Export:
     columns = {"image": collection.images, **placement(collection, out.parent)}
     limits.check(len(collection) * len(collection.tags), limits.TAG_FILE_BYTES // 2, "cells", out)
 
+    # A lone column called `label` would be read as holding the tags 0 and 1; two are not.
+    copies = 2 if len(collection.tags) == 1 and header.known_names(collection.tags) else 1
+
     def rows() -> Iterator[list[object]]:
         for row, start in enumerate(zip(*columns.values(), strict=True)):
             flags = [0] * len(collection.tags)
             for tag in collection.tags_of(row):
                 flags[collection.column_of[tag]] = 1
-            yield [*start, *flags]
+            yield [*start, *flags * copies]
 
-    return [(out, csv_text([*columns, *collection.tags], rows()).encode())]
+    return [(out, csv_text([*columns, *collection.tags * copies], rows()).encode())]

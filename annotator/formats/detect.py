@@ -115,7 +115,7 @@ def _holds_tags(file: Path) -> bool:
     kind = _BY_SUFFIX[file.suffix.lower()]
     if "submission" in file.name.lower():
         return False
-    if kind not in ("csv", "json"):
+    if kind not in ("csv", "json") or (kind == "csv" and split_named(file.stem)):
         return True
     head = _head(file)
     return bool((_TAG_FILE_JSON if kind == "json" else _TAG_FILE_TEXT).search(head)) and (

@@ -18,6 +18,11 @@ from annotator.formats.text import parse_json, read_lines
 def read(path: Path, into: Builder) -> None:
     def objects() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(read_lines(path, into.options.encoding), 1):
+            if line.lstrip().startswith("["):
+                raise InputError(
+                    f"{path}, line {number}: this is a list, not an object. "
+                    "If the whole file is one list, add --input-format json."
+                )
             if line.strip():
                 yield number, parse_json(line.rstrip(), path, number)
 

@@ -96,6 +96,10 @@ def write_collection(
         existing = [path for path, _ in files if path.is_file()]
     except OSError as error:
         raise InputError(f"Cannot write {error.filename or out}: {error.strerror}.") from error
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"Cannot write {out}: an image's file name is not Unicode. Rename it."
+        ) from error
     if existing and not overwrite:
         if len(existing) == 1:
             raise InputError(f"{existing[0]} already exists. Use --overwrite to replace it.")

@@ -14,7 +14,7 @@ _WORDS = {
 
 def split_named(word: str) -> str:
     """The split that a cell or folder such as `Valid`, `train2017` or `test_set` names, or ''."""
-    return _WORDS.get(re.sub(r"[\W_]*(\d+|set)$", "", word.strip().lower()), "")
+    return _WORDS.get(re.sub(r"[\W_]*(\d+|set)?\W*$", "", word.strip()[:40].lower()), "")
 
 
 def split_within(stem: str) -> str:

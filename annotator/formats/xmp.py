@@ -55,7 +55,7 @@ def _trimmed(packet: bytes) -> bytes:
 
 
 def read_keywords(packet: bytes, place: object) -> Keywords:
-    root = parse_xml(_trimmed(packet), place)
+    root = parse_xml(_trimmed(packet) or _EMPTY, place)
     # Deeper down, the same fields describe placed pictures and earlier versions.
     graph = root if root.tag == f"{{{_RDF}}}RDF" else root.find(f".//{{{_RDF}}}RDF")
     if graph is None:
@@ -111,7 +111,7 @@ def with_keywords(
     trees = list(dict.fromkeys(path for path in kept if len(path) > 1))
     trees += [(tag,) for tag in flat if not any(tag in path for path in trees)]
 
-    document = minidom.parseString(_trimmed(packet or _EMPTY))
+    document = minidom.parseString(_trimmed(packet or b"") or _EMPTY)
     graph = document.getElementsByTagNameNS(_RDF, "RDF")[0]
     descriptions = [node for node in graph.childNodes if node.nodeType == node.ELEMENT_NODE]
     if not descriptions:

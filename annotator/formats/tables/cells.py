@@ -24,8 +24,9 @@ _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 _TRUE = ("1", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui")
 _FALSE = ("0", "-1", "", "false", "no", "n", "-", "falsch", "faux", "falso", "nein", "non")
-_FALSE_TOO = ("na", "n/a", "nan", "null", "?")
-_FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE + _FALSE_TOO, False)
+UNKNOWN = ("na", "n/a", "nan", "null", "none", "?")
+_FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE + UNKNOWN, False)
+_NUMBERS = {1.0: True, 0.0: False, -1.0: False}
 
 
 def as_text(value: Any) -> str:
@@ -49,7 +50,11 @@ def as_flag(cell: Cell) -> bool | None:
     """What a cell of a 0/1 column says, or None if it is no such cell."""
     if not isinstance(cell, str):
         return None
-    return _FLAGS.get(re.sub(r"(?<=\d)[.,]0*$", "", cell.strip().lower()))
+    text = cell.strip().lower()
+    if text not in _FLAGS and text[-1].isdigit():
+        with suppress(ValueError):
+            return _NUMBERS.get(float(text.replace(",", ".")))
+    return _FLAGS.get(text)
 
 
 def tags_within(value: Any) -> list[str]:
@@ -96,9 +101,15 @@ def choose_separator(
     if preferred and any(preferred in text for text in texts):
         return preferred
     uses = {mark: sum(mark in text.strip() for text in texts) for mark in marks}
-    if any(uses.values()):
-        return max(uses, key=uses.__getitem__)
-    return SPACE if _recombination(texts) > spaces_above else WHOLE
+    mark = max(uses, key=uses.__getitem__)
+    # One stray comma does not outweigh a column of long word lists.
+    if uses[mark] and 10 * uses[mark] >= sum(len(text.split()) > 2 for text in texts):
+        return mark
+    # Where another separator is the rule, cells that all have as many words are names: `red car`.
+    are_names = preferred and len({len(text.split()) for text in texts} - {0}) == 1
+    if not are_names and _recombination(texts) > spaces_above:
+        return SPACE
+    return mark if uses[mark] else WHOLE
 
 
 def _recombination(texts: Iterable[str]) -> float:

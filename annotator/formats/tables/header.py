@@ -190,7 +190,7 @@ class _Unassigned:
         ]
 
     def image_columns(self) -> list[int]:
-        named = self.named(_IMAGE)
+        named = sorted(self.named(_IMAGE), key=self.is_flag)  # `photo` may be a 0/1 tag
         if named and self.names[named[0]] == "image" and not self.is_flag(named[0]):
             return named
         files = [

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
@@ -25,12 +25,14 @@ from annotator.formats.tables.header import (
     holds_one_tag,
     is_label_studio,
     is_split_flag,
+    names_a_file,
     plain,
 )
 from annotator.formats.text import counted, listing
 
 Numbered = tuple[int, Row]
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000
+_TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 @dataclass
@@ -58,7 +60,7 @@ def read_table(table: Table, into: Builder) -> None:
             "export, which holds no tags. Export as Multi-Label Classification or COCO instead."
         )
     columns = choose_columns(header, [row for _, row in sample], into.options, table.path)
-    rows = _image_rows(table, header, columns, chain(sample, table.rows), into)
+    rows = _image_rows(table, header, columns, sample, into)
     if columns.tags:
         used = [columns.image, *columns.tags]
         if [plain(header[at]) for at in used] != ["image", "tags"]:
@@ -100,18 +102,22 @@ def _start(table: Table) -> tuple[list[str], list[Numbered]]:
 
 
 def _image_rows(
-    table: Table, header: list[str], columns: Columns, rows: Iterable[Numbered], into: Builder
+    table: Table, header: list[str], columns: Columns, sample: list[Numbered], into: Builder
 ) -> Iterator[tuple[int, int, Row]]:
     """Add each row's image and split; yield its number, the image's index and the cells."""
     width, image_at, split_at = len(header), columns.image, columns.split
     splits: dict[Cell, str] = {}
-    for number, row in rows:
+    are_files = any(map(names_a_file, sample[0][1]))
+    for number, row in chain(sample, table.rows):
         if len(row) != width:
             row = _fitted(row, width, columns, table, number, into)
         name = row[image_at]
         if not isinstance(name, str) or not name.strip():
             if filled(row):
                 into.skip(f"{table.path.name}, {table.unit} {number}", "the row names no image")
+            continue
+        if are_files and name.strip(" :").lower() in _TOTALS:
+            into.skip(f"{table.path.name}, {table.unit} {number}", "a row of totals")
             continue
         if name == header[image_at] and [str(cell).strip() for cell in row] == header:
             continue
@@ -144,7 +150,7 @@ def _fitted(
 
 def _split_of(cell: Cell, column: str, place: str) -> str:
     text = str(cell).strip()
-    if text.lower() in ("", "-", "na", "n/a", "nan", "null", "none"):
+    if text.lower() in ("", "-", *cells.UNKNOWN):
         return ""
     if split := split_named(text):
         return split
@@ -230,6 +236,8 @@ def _read_flags(
                 first_odd.setdefault(at, (number, row[at]))
             elif row[at] == "":
                 blank[at] += 1
+            elif str(row[at]).lower() in cells.UNKNOWN:
+                into.note(f"Read '{row[at]}' in a 0/1 column as 0.")
     for at, (number, cell) in first_odd.items():
         if 3 * odd[at] < total - blank[at]:
             raise InputError(
