@@ -58,3 +58,10 @@ def inside(points: np.ndarray, outline: np.ndarray) -> np.ndarray:
     from skimage.measure import points_in_poly
 
     return np.flatnonzero(points_in_poly(points, outline))
+
+
+def sample(wanted: np.ndarray, count: int) -> np.ndarray:
+    """`count` rows to draw, the same each time; up to half are kept for the `wanted` ones."""
+    order = np.random.default_rng(0).permutation(len(wanted))
+    first = order[wanted[order]][: count // 2]
+    return np.sort(np.concatenate([first, order[~np.isin(order, first)][: count - len(first)]]))

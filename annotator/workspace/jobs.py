@@ -5,14 +5,12 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from annotator.errors import InputError
 from annotator.progress import listening
 
 Result = TypeVar("Result")
-
-_KEPT = 64
 
 
 class _StoppedError(Exception):
@@ -74,11 +72,16 @@ class Jobs:
     Each job uses every core and much memory, so running two at once would gain nothing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, kept: int = 200) -> None:
+        self._kept = kept
         self._jobs: OrderedDict[Hashable, Job] = OrderedDict()
         self._queue: list[Job] = []
         self._lock = threading.Lock()
         self.running: Job | None = None
+
+    @property
+    def has_failures(self) -> bool:
+        return any(job.error for job in list(self._jobs.values()))
 
     def find(self, key: Hashable) -> Job | None:
         return self._jobs.get(key)
@@ -98,12 +101,12 @@ class Jobs:
                     self.running = job
                     threading.Thread(target=self._work_through, daemon=True).start()
             self._jobs.move_to_end(key)
-            for old in list(self._jobs)[:-_KEPT]:
+            for old in list(self._jobs)[: -self._kept]:
                 if self._jobs[old].finished.is_set():
                     del self._jobs[old]
             return job
 
-    def forget(self, unwanted: Callable[[Hashable, Job], bool]) -> None:
+    def forget(self, unwanted: Callable[[Any, Job], bool]) -> None:
         """Drop these jobs and their results, so that asking again starts afresh."""
         with self._lock:
             for key in [key for key, job in self._jobs.items() if unwanted(key, job)]:

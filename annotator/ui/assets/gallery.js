@@ -1,0 +1,206 @@
+// Draws a page of cards. Every text goes in through textContent, so none is read as markup.
+//
+// Streamlit may merge or interrupt quick reruns, so events are numbered and sent again with each
+// new one until the server reports them handled. Meanwhile the cards show their outcome.
+
+const galleries = new WeakMap();
+const CHOICES = [
+  ["accepted", "Accept", "a"],
+  ["rejected", "Reject", "r"],
+  ["skipped", "Skip", "s"],
+];
+const OUTCOMES = { accepted: "✓ Accepted", rejected: "✕ Rejected", skipped: "Skipped" };
+let lastEvent = 0;
+
+function element(name, className, ...children) {
+  const node = Object.assign(document.createElement(name), { className });
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+function button(className, title, onclick, ...children) {
+  return Object.assign(element("button", className, ...children), { title, onclick });
+}
+
+function send(gallery, event) {
+  lastEvent = Math.max(lastEvent + 1, Date.now());
+  gallery.unhandled.push({ ...event, id: lastEvent, session: gallery.data.session });
+  gallery.setStateValue("events", [...gallery.unhandled]);
+}
+
+function statusOf(gallery, card) {
+  const concerns = (pair) => pair[0] === card.image && pair[1] === card.proposal?.tag;
+  return gallery.unhandled.findLast((event) => event.pairs?.some(concerns))?.type ?? card.status;
+}
+
+function openCards(gallery) {
+  return gallery.data.cards.filter((card) => card.proposal && !statusOf(gallery, card));
+}
+
+function choose(gallery, cards, type) {
+  const pairs = cards
+    .filter((card) => card?.proposal && statusOf(gallery, card) !== type)
+    .filter((card) => type !== "skipped" || !statusOf(gallery, card))
+    .map(({ image, proposal }) => [image, proposal.tag, proposal.present === (type === "accepted")]);
+  if (pairs.length) send(gallery, { type, pairs });
+  showStatus(gallery);
+}
+
+function turn(gallery, step) {
+  const page = gallery.data.page + step;
+  if (page >= 1 && page <= gallery.data.pages) send(gallery, { type: "page", page });
+}
+
+function picture(gallery, { image, picture }, className) {
+  const content = picture
+    ? Object.assign(element("img", ""), { src: picture, alt: image })
+    : element("span", "absent", image);
+  const open = () => gallery.data.opens && send(gallery, { type: "open", image });
+  return button(`picture ${className}`, image, open, content);
+}
+
+function chipRow({ label, chips }) {
+  const drawn = chips.map(({ text, kind }) =>
+    Object.assign(element("span", `chip ${kind}`, text), { title: kind ? `${text} (${kind})` : text }),
+  );
+  if (!drawn.length) drawn.push(element("span", "muted", "no tags"));
+  return element("div", "chips", label && element("span", "label", label), ...drawn);
+}
+
+function bar({ label, value }) {
+  const fill = element("i", "");
+  fill.style.width = `${100 * Math.min(Math.max(value, 0), 1)}%`;
+  const track = element("span", "track", fill);
+  return element("div", "bar", element("span", "", label), track, value.toFixed(2));
+}
+
+function drawCard(gallery, card, index) {
+  const choices = CHOICES.map(([type, label, key]) =>
+    button(type, `${label} (${key.toUpperCase()})`, () => choose(gallery, [card], type), label),
+  );
+  const evidence = card.evidence.filter((other) => other.picture);
+  const title = Object.assign(element("b", "", card.title), { title: card.title });
+  const node = element(
+    "article",
+    card.proposal ? "card decidable" : "card",
+    picture(gallery, card, "main"),
+    element("span", "outcome"),
+    (card.title || card.score) && element("header", "", title, element("span", "", card.score)),
+    ...card.rows.map(chipRow),
+    ...card.bars.map(bar),
+    (card.note || evidence.length > 0) &&
+      element(
+        "div",
+        evidence.length === 1 ? "reason beside" : "reason",
+        evidence.length > 0 &&
+          element("div", "evidence", ...evidence.map((other) => picture(gallery, other, "small"))),
+        Object.assign(element("p", "", card.note), { title: card.note }),
+      ),
+    card.proposal && element("footer", "", ...choices),
+  );
+  node.onpointerdown = () => moveCursor(gallery, index, false);
+  return node;
+}
+
+function drawToolbar(gallery) {
+  const key = (text) => element("kbd", "", text);
+  const wholePage = CHOICES.map(([type, label, letter]) =>
+    button(
+      `${type} whole-page`,
+      `${label} every undecided card on this page (Shift+${letter.toUpperCase()})`,
+      () => choose(gallery, openCards(gallery), type),
+      `${label} page`,
+    ),
+  );
+  const undo = button("undo", "Undo (U)", () => send(gallery, { type: "undo" }), "Undo");
+  const next = button("next", "Next page (N)", () => turn(gallery, 1), "Next page");
+  const keys = element(
+    "span",
+    "keys",
+    ...[key("←"), key("→"), "move ", key("A"), "accept ", key("R"), "reject ", key("S"), "skip"],
+  );
+  return element("nav", "", ...wholePage, undo, keys, element("span", "count"), next);
+}
+
+function showStatus(gallery) {
+  const { root, data } = gallery;
+  root.querySelectorAll(".card").forEach((node, index) => {
+    const status = statusOf(gallery, data.cards[index]);
+    node.dataset.status = status;
+    node.querySelector(".outcome").textContent = OUTCOMES[status] ?? "";
+    node.classList.toggle("cursor", gallery.decides && index === gallery.cursor);
+  });
+  root.dataset.saving = gallery.unhandled.length > 0;
+  if (!gallery.decides) return;
+  const left = openCards(gallery).length;
+  root.querySelector(".count").textContent = left ? `${left} undecided` : "Page done";
+  root.querySelectorAll(".whole-page").forEach((node) => (node.disabled = !left));
+  root.querySelector(".next").disabled = data.page >= data.pages;
+  root.querySelector(".next").classList.toggle("primary", !left);
+}
+
+function moveCursor(gallery, index, reveal) {
+  gallery.cursor = Math.min(Math.max(index, 0), gallery.data.cards.length - 1);
+  showStatus(gallery);
+  if (reveal) gallery.root.querySelector(".cursor").scrollIntoView({ block: "nearest" });
+}
+
+function onKey(gallery, event) {
+  const target = event.composedPath()[0];
+  const typing = target.matches?.("input, textarea, select, [role=slider], [role=tab]");
+  if (!gallery.decides || typing || document.querySelector("[role=dialog]")) return;
+  const key = event.key.toLowerCase();
+  const command = event.ctrlKey || event.metaKey;
+  if (event.altKey || (command && key !== "z")) return;
+
+  const { cursor, data, root } = gallery;
+  const columns = getComputedStyle(root.querySelector(".grid")).gridTemplateColumns.split(" ").length;
+  const steps = { arrowleft: -1, arrowright: 1, arrowup: -columns, arrowdown: columns };
+  const type = CHOICES.find((choice) => choice[2] === key)?.[0];
+  if (key in steps) moveCursor(gallery, cursor + steps[key], true);
+  else if (type && event.shiftKey) choose(gallery, openCards(gallery), type);
+  else if (type) {
+    choose(gallery, [data.cards[cursor]], type);
+    moveCursor(gallery, cursor + 1, true);
+  } else if (key === "u" || command) send(gallery, { type: "undo" });
+  else if (key === "n" || key === "p") turn(gallery, key === "n" ? 1 : -1);
+  else if (key === "o") send(gallery, { type: "open", image: data.cards[cursor].image });
+  else return;
+  // Streamlit would take R for "rerun".
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+export default function ({ data, parentElement, setStateValue }) {
+  const root = parentElement.querySelector(".gallery");
+  if (!galleries.has(root)) galleries.set(root, { root, unhandled: [], nodes: [], drawn: [] });
+  const gallery = galleries.get(root);
+  const turned = gallery.data && gallery.data.page !== data.page;
+  Object.assign(gallery, { data, setStateValue, decides: data.cards.some((card) => card.proposal) });
+  gallery.unhandled = gallery.unhandled.filter(
+    (event) => event.session === data.session && event.id > data.handled,
+  );
+
+  const contents = JSON.stringify(data.cards.map((card) => [card.image, card.proposal]));
+  if (contents !== gallery.contents) {
+    Object.assign(gallery, { contents, cursor: 0, nodes: [], drawn: [] });
+    root.replaceChildren(...(gallery.decides ? [drawToolbar(gallery)] : []), element("div", "grid"));
+  }
+  root.classList.toggle("paired", data.paired);
+  root.style.setProperty("--card-width", `${data.width}px`);
+  // Only changed cards are drawn again, so nothing flickers or moves under the pointer.
+  data.cards.forEach((card, index) => {
+    const drawn = JSON.stringify([card.title, card.score, card.rows, card.bars, card.note]);
+    if (drawn === gallery.drawn[index]) return;
+    const node = drawCard(gallery, card, index);
+    if (gallery.nodes[index]) gallery.nodes[index].replaceWith(node);
+    else root.querySelector(".grid").append(node);
+    [gallery.nodes[index], gallery.drawn[index]] = [node, drawn];
+  });
+  showStatus(gallery);
+  if (turned && root.getBoundingClientRect().top < 0) root.scrollIntoView();
+
+  gallery.listener ??= (event) => root.isConnected && onKey(gallery, event);
+  window.addEventListener("keydown", gallery.listener, true);
+  return () => window.removeEventListener("keydown", gallery.listener, true);
+}

@@ -1,0 +1,90 @@
+"""Turning clicks into decisions, undoing them, and saying when results predate them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from annotator.errors import InputError
+from annotator.formats.text import counted
+from annotator.ui.gallery import Card, Proposal, new_events
+from annotator.ui.text import plain
+from annotator.ui.view import View
+from annotator.workspace.workbench import Workbench
+
+RETRAIN_PAGE = "pages/fix/retrain.py"
+_WATCH_SECONDS = 2
+
+
+@contextmanager
+def refusals_shown() -> Iterator[None]:
+    """For callbacks, where an error would otherwise replace the whole page."""
+    try:
+        yield
+    except InputError as error:
+        st.toast(plain(error), icon=":material/error:", duration="long")
+
+
+def _skips() -> list[tuple[int, set[tuple[str, str]]]]:
+    """Skips are not saved. Each is kept with the revision that it followed, for undo."""
+    return st.session_state.setdefault("skipped", [])
+
+
+def undo(bench: Workbench) -> None:
+    """Take back the last decision or skip, whichever came later."""
+    with refusals_shown():
+        if _skips() and _skips()[-1][0] >= bench.now.revision:
+            _skips().pop()
+        elif undone := bench.decisions.undo():
+            st.toast(plain(f"Undone: {undone}"), icon=":material/undo:")
+        else:
+            st.toast("Nothing to undo.")
+
+
+def handle_events(bench: Workbench) -> bool:
+    """Carry out what was done in the galleries; False if nothing was."""
+    event = None
+    for event in new_events():
+        with refusals_shown():
+            match event["type"]:
+                case "accepted" | "rejected":
+                    bench.decisions.decide(event["pairs"], f"suggestion {event['type']}")
+                case "skipped":
+                    pairs = {(image, tag) for image, tag, _ in event["pairs"]}
+                    _skips().append((bench.now.revision, pairs))
+                case "undo":
+                    undo(bench)
+                case "page":
+                    st.session_state["page"] = event["page"]
+                case "open":
+                    st.query_params["image"] = event["image"]
+    return event is not None
+
+
+def proposal_card(view: View, image: str, tag: str, *, present: bool) -> Card:
+    """A card that asks whether to add or remove a tag, and shows the answer once given."""
+    card = view.card(image, [tag])
+    card.proposal = Proposal(tag, present)
+    card.title = f"{'Add' if present else 'Remove'} “{tag}”?"
+    is_skipped = any((image, tag) in pairs for _, pairs in _skips())
+    card.status = view.now.outcome(image, tag, present) or "skipped" * is_skipped
+    return card
+
+
+def status(view: View) -> None:
+    """Shown in the header while results lag behind the tags."""
+    with st.container(key="status", horizontal=True, vertical_alignment="center", width="content"):
+        if pending := view.now.decisions_since(view.trained):
+            st.markdown(f"Results predate **{counted(pending, 'decision')}**", width="content")
+            st.button("Undo", key="undo", size="small", on_click=undo, args=[view.bench])
+            if st.button("Retrain", key="retrain", size="small", type="primary"):
+                view.bench.retrain()
+                st.switch_page(RETRAIN_PAGE)
+        _watch(view.bench, view.now.revision, view.trained.revision)
+
+
+@st.fragment(run_every=_WATCH_SECONDS)
+def _watch(bench: Workbench, *drawn: int) -> None:
+    """Redraws the page when another tab or a command decides or retrains."""
+    if (bench.now.revision, bench.trained.revision) != drawn:
+        st.rerun()

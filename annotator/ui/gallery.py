@@ -1,0 +1,155 @@
+"""Pages of image cards, drawn by assets/gallery.js, and the events that they send back."""
+
+from __future__ import annotations
+
+import base64
+import uuid
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import streamlit as st
+
+from annotator.parallel import threads
+from annotator.workspace.thumbnails import thumbnail
+
+PAGE_SIZE = 24
+ASSETS = Path(__file__).with_name("assets")
+_KEY_PREFIX = "gallery "
+_MOST_CHIPS = 30
+
+
+class Picture(NamedTuple):
+    image: str
+    file: Path | None
+
+
+class Proposal(NamedTuple):
+    """Accepting makes the tag `present` on the card's image; rejecting confirms the opposite."""
+
+    tag: str
+    present: bool
+
+
+@dataclass
+class Card:
+    """`rows` maps a heading to chips, each a tag and its kind: focus, correct, extra or missed."""
+
+    picture: Picture
+    title: str = ""
+    score: str = ""
+    rows: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    bars: Mapping[str, float] = field(default_factory=dict)
+    note: str = ""
+    evidence: Sequence[Picture] = ()
+    proposal: Proposal | None = None
+    status: str = ""
+
+
+@cache
+def asset(name: str) -> str:
+    return (ASSETS / name).read_text(encoding="utf-8")
+
+
+def _data_url(file: Path | None) -> str | None:
+    data = thumbnail(file)
+    return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}" if data else None
+
+
+def _chips(kinds: Mapping[str, str]) -> list[dict[str, str]]:
+    chips = [{"text": tag, "kind": kind} for tag, kind in kinds.items()]
+    if len(chips) > _MOST_CHIPS:
+        chips[_MOST_CHIPS:] = [{"text": f"and {len(chips) - _MOST_CHIPS} more", "kind": ""}]
+    return chips
+
+
+def _as_json(cards: Sequence[Card]) -> list[dict[str, Any]]:
+    files = list({one.file for card in cards for one in (card.picture, *card.evidence)})
+    urls = dict(zip(files, threads(_data_url, files), strict=True))
+
+    def picture(one: Picture) -> dict[str, str | None]:
+        return {"image": one.image, "picture": urls[one.file]}
+
+    return [
+        picture(card.picture)
+        | {
+            "title": card.title,
+            "score": card.score,
+            "rows": [{"label": label, "chips": _chips(row)} for label, row in card.rows.items()],
+            "bars": [{"label": label, "value": float(bar)} for label, bar in card.bars.items()],
+            "note": card.note,
+            "evidence": [picture(one) for one in card.evidence],
+            "proposal": card.proposal and card.proposal._asdict(),
+            "status": card.status,
+        }
+        for card in cards
+    ]
+
+
+def gallery(
+    cards: Iterable[Card],
+    key: str,
+    *,
+    width: int = 190,
+    opens: bool = True,
+    paired: bool = False,
+    page: int = 1,
+    pages: int = 1,
+) -> None:
+    """Cards at least `width` pixels wide; with `opens`, a click opens the Image view.
+
+    `paired` cards stand two by two.
+    """
+    mount = st.components.v2.component(
+        "annotator_gallery",
+        html='<div class="gallery"></div>',
+        css=asset("gallery.css"),
+        js=asset("gallery.js"),
+    )
+    data = {
+        "cards": _as_json(list(cards)),
+        "session": st.session_state.setdefault("session", uuid.uuid4().hex),
+        "handled": st.session_state.get("handled event", 0),
+    }
+    layout = {"width": width, "opens": opens, "paired": paired, "page": page, "pages": pages}
+    mount(key=_KEY_PREFIX + key, data=data | layout, on_events_change=lambda: None)
+
+
+def paged_gallery(
+    items: Sequence[Any] | np.ndarray,
+    make_card: Callable[[Any], Card],
+    *,
+    view: Hashable,
+    size: int = PAGE_SIZE,
+    **options: Any,
+) -> None:
+    """A page of `items`, of which only those shown become cards. A new `view` starts at page 1."""
+    pages = max(-(-len(items) // size), 1)
+    if st.session_state.get("paged view", view) != view and "page" in st.session_state:
+        st.session_state["page"] = 1
+    st.session_state["paged view"] = view
+    above = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        page = st.pagination(pages, key="page", bind="query-params")
+        shown = items[(page - 1) * size : page * size]
+        first = (page - 1) * size + 1
+        st.caption(f"{first:,}–{first + len(shown) - 1:,} of {len(items):,}")
+    with above:
+        gallery(map(make_card, shown), "paged", page=page, pages=pages, **options)
+
+
+def new_events() -> Iterator[dict[str, Any]]:
+    """What the user did in any gallery, each event once and in order.
+
+    A page that outlives its server sends its old events again; their session tells them apart.
+    """
+    state = st.session_state
+    keys = [key for key in state if str(key).startswith(_KEY_PREFIX)]
+    events = [event for key in keys for event in (state[key] or {}).get("events") or ()]
+    for event in sorted(events, key=lambda event: event["id"]):
+        if event["session"] == state.get("session") and event["id"] > state.get("handled event", 0):
+            state["handled event"] = event["id"]
+            yield event

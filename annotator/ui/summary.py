@@ -1,0 +1,35 @@
+"""What a collection holds and how it was read."""
+
+import pandas as pd
+import streamlit as st
+
+from annotator.collection import Collection
+from annotator.formats.text import counted
+from annotator.ui import widgets
+from annotator.ui.text import TERMS, plain
+
+
+def summary(collection: Collection) -> None:
+    tagged = int(collection.is_tagged.sum())
+    figures = {
+        "Images": (f"{len(collection):,}", None),
+        "Tags": (f"{len(collection.tags):,}", None),
+        "Tags per image": (f"{collection.labels.nnz / max(tagged, 1):.1f}", "Of those with tags."),
+        "Untagged": (
+            f"{len(collection) - tagged:,}",
+            "Images without tags are not learned from, but they get suggestions.",
+        ),
+        "Test images": (
+            f"{collection.is_test.sum():,}" if collection.has_split else "To be drawn",
+            TERMS["test"],
+        ),
+    }
+    for column, (label, (value, help)) in zip(st.columns(5), figures.items(), strict=True):
+        column.metric(label, value, help=help, border=True)
+    for note in collection.notes:
+        st.caption(f":material/info: {plain(note)}")
+    if collection.skipped:
+        with st.expander(
+            f"{counted(len(collection.skipped), 'image')} skipped", icon=":material/warning:"
+        ):
+            widgets.table(pd.DataFrame(collection.skipped))

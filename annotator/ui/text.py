@@ -1,0 +1,47 @@
+"""Users' text made safe for Markdown and Plotly, and the explanation of each term."""
+
+import html
+import re
+from collections.abc import Iterable
+
+
+def plain(text: object) -> str:
+    """Markdown that shows `text` as typed.
+
+    Streamlit looks for emoji, arrows, dashes and links after it has undone Markdown's escapes,
+    so those sequences are also broken with an invisible word joiner.
+    """
+    joined = re.sub(r"(?<=[:@<-])(?=\S)|(?<=>)(?==)|(?<=www)(?=\.)", "\u2060", str(text))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)
+
+
+def plotted(texts: Iterable[str]) -> list[str]:
+    """Plotly labels that show `texts` as typed. A pair of dollar signs would start TeX."""
+    return [html.escape(text, quote=False).replace("$", "&#36;") for text in texts]
+
+
+MEASURES = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "n_plus": "N+",
+    "map": "mAP",
+    "image_precision": "Image precision",
+    "image_recall": "Image recall",
+}
+
+TERMS = {
+    "precision": "Of the images given a tag, the share that really has it; averaged over tags.",
+    "recall": "Of the images that have a tag, the share that is given it; averaged over tags.",
+    "f1": "The harmonic mean of precision and recall: high only when both are.",
+    "n_plus": "N+ is the number of tags that are given correctly at least once.",
+    "map": "Mean average precision: 1 when, for every tag, the images that have it rank first.",
+    "image_precision": "The share of an image's predicted tags that are right, on average.",
+    "image_recall": "The share of an image's own tags that are predicted, on average.",
+    "t": "The tolerance t of an image for a tag that it lacks runs from 1 (clearly unrelated) "
+    "down to 0 (easily confused with the images that have it).",
+    "lambda": "λ weighs the two halves of the hybrid: 0 is the SVMs alone, which learn to tell "
+    "each tag apart; 1 is DMBRM alone, which borrows tags from similar images.",
+    "top": "Each image is given this many tags, its highest-scoring ones.",
+    "test": "Test images are held back from training, so that results on them are honest.",
+}

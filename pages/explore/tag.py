@@ -1,0 +1,137 @@
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from annotator.features import encoders, registry
+from annotator.formats.text import counted
+from annotator.ui import widgets
+from annotator.ui.editing import refusals_shown
+from annotator.ui.gallery import Card, Picture, paged_gallery
+from annotator.ui.text import plain
+from annotator.ui.view import current
+from annotator.workspace import rankings, sources, transfer
+from annotator.workspace.results import Results
+
+view = current()
+
+
+def require_extractors(results: Results) -> None:
+    """New pictures must be described as the collection's were, or else by other features."""
+    lacking = [
+        name for name in results.study.described.recipe.names if name not in registry.available()
+    ]
+    if not lacking:
+        return
+    if lacking[0] in encoders.ENCODERS:
+        st.info(
+            f"New images need the **{lacking[0]}** encoder, which is not installed. To get it, run "
+            '`pip install ".[deep]"` in Annotator\'s folder and restart. Or use the classic '
+            "descriptors, which need nothing more but take minutes to compute the first time."
+        )
+    else:
+        st.info(
+            f"The features in {plain(lacking[0])} were made elsewhere, so they cannot be computed "
+            "for new images. Learn from features that Annotator computes itself."
+        )
+    with st.container(horizontal=True):
+        for name in sources.extractor_names():
+            st.button(f"Use {name}", on_click=st.session_state.update, args=[{"features": name}])
+    st.stop()
+
+
+def chosen_files(tab: str) -> dict[Path, str]:
+    if tab == "Drop files":
+        uploads = st.file_uploader(
+            "Images", accept_multiple_files=True, label_visibility="collapsed"
+        )
+        if not uploads:
+            widgets.nothing_here("Drop some images above. They are not added to the collection.")
+        return transfer.keep_uploads((upload.name, upload.getvalue()) for upload in uploads)
+    folder = st.text_input("Folder on this computer", placeholder="~/photos/new")
+    if not folder.strip():
+        widgets.nothing_here("Name a folder, and every image in it and below it is tagged.")
+    return transfer.folder_images(folder)
+
+
+def add_to_collection(table: pd.DataFrame) -> None:
+    with refusals_shown():
+        pairs = zip(table["image"], table["tag"], strict=True)
+        view.bench.decisions.decide(
+            [(*pair, True) for pair in pairs], "suggested for untagged images"
+        )
+
+
+widgets.heading(
+    "Tag new images",
+    f"Suggestions from **{view.method}**, trained on every tagged image of the collection.",
+)
+tab = widgets.open_tab(["Drop files", "A folder", "Untagged in the collection"])
+results, names = view.results(), None
+if tab != "Untagged in the collection":
+    require_extractors(results)
+    names = chosen_files(tab)
+elif results.collection.is_tagged.all():
+    widgets.nothing_here("Every image in the collection has a tag. Try new files or a folder.")
+
+with widgets.toolbar():
+    top = widgets.top_slider(results.collection)
+    least = st.slider(
+        "Least probability",
+        0,
+        95,
+        0,
+        5,
+        "%d%%",
+        key="least",
+        bind="query-params",
+        width=200,
+        help="Leave out tags that are less likely than this, even if an image then gets none.",
+    )
+    st.space("stretch")
+    actions = st.container(horizontal=True, width="content")
+view.wait(results.model(view.method))
+found, skipped = view.wait(results.suggestions(view.method, names and tuple(names)))
+table = rankings.strongest(found, top, least / 100)
+if names is None:
+    table = view.on_arrival(tab).without_settled(table)
+
+
+def name_of(image: str) -> str:
+    return names[Path(image)] if names else image
+
+
+def card(image: str) -> Card:
+    own = table[table["image"] == image]
+    card = Card(Picture(name_of(image), Path(image))) if names else view.card(image)
+    card.title = name_of(image).rpartition("/")[2]
+    card.bars = dict(zip(own["tag"], own["probability"], strict=True))
+    card.note = "" if len(own) else "No tag is likely enough."
+    return card
+
+
+with actions:
+    widgets.download(
+        "Download",
+        table.assign(image=table["image"].map(name_of)) if names else table,
+        "suggested-tags.csv",
+        type="primary",
+    )
+    if names is None:
+        st.button(
+            f"Add these {counted(len(table), 'tag')}",
+            disabled=table.empty,
+            on_click=add_to_collection,
+            args=[table],
+        )
+if skipped:
+    with st.expander(f"{counted(len(skipped), 'file')} could not be read", expanded=found.empty):
+        widgets.table(
+            pd.DataFrame(
+                [(name_of(file), why) for file, why in skipped], columns=["file", "reason"]
+            )
+        )
+if len(found):
+    paged_gallery(
+        found["image"].unique(), card, view=(tab, len(found)), width=210, opens=names is None
+    )

@@ -1,0 +1,82 @@
+import pandas as pd
+import streamlit as st
+
+from annotator.formats.text import counted
+from annotator.ui import figures, widgets
+from annotator.ui.editing import undo
+from annotator.ui.text import plain
+from annotator.ui.view import current
+from annotator.workspace.version import Version
+
+MEASURED = (*widgets.MAIN_MEASURES, "map")
+view = current()
+bench = view.bench
+
+
+def before_and_after(earlier: Version) -> None:
+    before, after = view.results(earlier), view.results()
+    view.wait(before.run(view.method))
+    view.wait(after.run(view.method))
+    comparison = view.wait(after.compared_with(before, view.method))
+    old, new = comparison.current
+    widgets.measures(new, MEASURED, against=old, note="from {}")
+    decisions = counted(view.trained.decisions_since(earlier), "decision")
+    st.caption(
+        f"**{view.method}** before and after {decisions}, both against the same tags of "
+        f"{counted(comparison.images, 'test image')}, at five tags an image."
+    )
+    if comparison.edited:
+        st.warning(
+            f"The test tags themselves were edited, in {counted(comparison.edited, 'place')}. Both "
+            "models are measured above against the edited tags, which favours the new one if you "
+            "accepted its kind of suggestion. The table also has the test tags as they were.",
+            icon=":material/edit:",
+        )
+        rows = [
+            {"test tags": truth, "model": model} | {name: values[name] for name in MEASURED}
+            for truth, pair in (
+                ("edited", comparison.current),
+                ("as they were", comparison.earlier),
+            )
+            for model, values in zip(("before", "after"), pair, strict=True)
+        ]
+        widgets.table(pd.DataFrame(rows))
+    if left_out := comparison.tags_left_out:
+        st.caption(plain(f"Left out, as only one training knows them: {', '.join(left_out)}."))
+    if len(comparison.gains):
+        st.subheader("Tags that moved most", anchor=False)
+        moved = widgets.extremes(comparison.gains, 5)
+        figures.show(figures.bars(moved.index, moved, "Change in average precision", 2))
+
+
+widgets.heading(
+    "Retrain", "Decisions change the tags at once. The models learn from them only when you ask."
+)
+if pending := view.now.decisions_since(view.trained):
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(f"The models have not seen **{counted(pending, 'decision')}**.")
+        st.button(
+            "Retrain now", type="primary", icon=":material/model_training:", on_click=bench.retrain
+        )
+elif not view.now.steps and bench.previous.revision == 0:
+    st.info("There are no decisions to learn from yet. Review some tags, then come back.")
+    st.page_link("pages/fix/review.py", label="Review tags")
+
+result_area = st.container()
+if steps := view.now.steps[::-1]:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.subheader("Your decisions, newest first", anchor=False)
+        st.button("Undo the newest", icon=":material/undo:", on_click=undo, args=[bench])
+    history = [(step.description, step.reason, step.time[:16].replace("T", " ")) for step in steps]
+    widgets.table(pd.DataFrame(history, columns=["decision", "how", "time (UTC)"]))
+
+starts = {"The previous training": bench.previous, "The tags in the file": bench.source}
+choices = {label: one for label, one in starts.items() if one.revision != view.trained.revision}
+if choices:
+    with result_area:
+        st.subheader("The last retraining" if pending else "Before and after", anchor=False)
+        has_choice = len({one.revision for one in choices.values()}) > 1
+        start = (
+            widgets.choice("Compared with", list(choices), "before") if has_choice else min(choices)
+        )
+        before_and_after(choices[start])

@@ -1,0 +1,86 @@
+import pandas as pd
+import streamlit as st
+
+from annotator.errors import InputError
+from annotator.formats.text import counted
+from annotator.models import METHODS
+from annotator.ui import comparisons, widgets
+from annotator.ui.text import MEASURES, TERMS, plain
+from annotator.ui.view import current
+
+view = current()
+widgets.heading(
+    "Compare",
+    "Every method learns from the same training images and is measured on the same test images. "
+    f"{TERMS['n_plus']} Point at a column's name for its meaning; click it to sort.",
+)
+results = view.tested_results()
+with widgets.toolbar():
+    top = widgets.top_slider(results.collection)
+    st.space("stretch")
+    buttons = st.container(horizontal=True, width="content")
+progress, table_slot = st.container(), st.empty()
+rows: dict[str, dict] = {}
+
+
+def table() -> pd.DataFrame:
+    return pd.DataFrame([rows[method] for method in METHODS if method in rows])
+
+
+def add(method: str) -> None:
+    with progress:
+        seconds = view.wait(results.run(method)).seconds
+        measured = view.wait(results.measures(method)).loc[top, list(MEASURES)]
+    rows[method] = {
+        "method": method,
+        **measured,
+        "n_plus": int(measured["n_plus"]),
+        "seconds": seconds,
+    }
+
+
+def draw() -> None:
+    seconds = st.column_config.NumberColumn(
+        "Seconds", format="%.1f", help="Choosing settings, training and scoring."
+    )
+    with table_slot:
+        widgets.table(table(), {"seconds": seconds}, height="content", row_height=30)
+
+
+ready = results.trained_methods()
+for method in ready:
+    add(method)
+if rows:
+    draw()
+waiting = [method for method in METHODS if method not in ready]
+if not results.trains_quickly and (optional := [m for m in waiting if m != view.method]):
+    asked = st.session_state.setdefault("asked", set())
+    if buttons.button(
+        f"Train the other {counted(len(optional), 'method')}",
+        help="This can take minutes for each.",
+    ):
+        asked.add(results.key)
+    waiting = [m for m in waiting if m == view.method or results.key in asked]
+for method in waiting:
+    try:
+        add(method)
+    except InputError as error:
+        progress.warning(plain(f"{method}: {error}"))
+    else:
+        draw()
+if not rows:
+    widgets.nothing_here("No method could be trained. See the messages above.")
+with buttons:
+    widgets.download("Download", table(), "methods.csv")
+
+SECTIONS = {
+    "Per tag": comparisons.per_tag,
+    "Intervals": comparisons.intervals,
+    "1 to 20 tags": comparisons.by_number_of_tags,
+    "Tag frequency": comparisons.by_frequency,
+    "Descriptors": comparisons.descriptors,
+    "Hidden tags": comparisons.hidden_tags,
+    "Reliability": comparisons.reliability,
+    "Published": comparisons.published,
+}
+SECTIONS[widgets.open_tab(list(SECTIONS))](view, results, list(table()["method"]), top)

@@ -1,0 +1,67 @@
+import streamlit as st
+
+from annotator.formats.text import counted
+from annotator.ui import figures, widgets
+from annotator.ui.gallery import paged_gallery
+from annotator.ui.summary import summary
+from annotator.ui.text import plain
+from annotator.ui.view import current
+
+view = current()
+collection = view.now.collection
+is_demo = st.session_state["collection"] == "demo"
+widgets.heading(
+    "Overview",
+    "The demo: public-domain clip art from Openclipart, with its contributors' own keywords and "
+    "their real gaps."
+    if is_demo
+    else plain(f"{collection.source}, read as {collection.format}."),
+)
+check = view.bench.checked(view.now)
+was_checked = check.succeeded
+with st.container():
+    summary(check.result() if was_checked else collection)
+
+steps = [
+    ("fix/review", "Review tags", "Accept or reject the tags that look missing or wrong."),
+    ("fix/confusing", "See confusing images", "Those that lack a tag, yet look as if they had it."),
+    (
+        "methods/fusion",
+        "Move the λ slider",
+        "Blend the two papers' kinds of model with one weight.",
+    ),
+    ("methods/compare", "Compare methods", "Every method on the same test images."),
+]
+for column, (page, label, text) in zip(st.columns(len(steps)), steps, strict=True):
+    with column.container(border=True, height="stretch", gap="xxsmall"):
+        st.page_link(f"pages/{page}.py", label=f"**{label}**")
+        st.caption(text)
+
+tags = widgets.by_frequency(collection)
+counts = collection.tag_counts[[collection.column_of[tag] for tag in tags]]
+left, right = st.columns(2, gap="large")
+with left:
+    st.subheader("The commonest tags", anchor=False)
+    commonest = figures.bars(tags[:12], counts[:12], "Images")
+    figures.show(commonest)
+with right:
+    st.subheader(f"All {counted(len(tags), 'tag')}", anchor=False)
+    figures.show(figures.tag_frequencies(counts, tags, commonest.layout.height))
+
+with widgets.toolbar():
+    st.subheader("Browse", anchor=False)
+    tag = widgets.tag_filter(tags)
+rows = view.now.rows_with(tag) if tag else view.now.shuffled_rows
+if len(rows):
+    paged_gallery(
+        rows,
+        lambda row: view.card(collection.images[row], [tag or ""]),
+        view=tag,
+        size=18,
+        width=140,
+    )
+
+view.bench.warm_up(view.specs, view.method)
+if not was_checked:
+    view.wait(check)
+    st.rerun()
