@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from annotator import limits
@@ -82,22 +83,39 @@ class Builder:
         if split:
             self._names_a_split = True
         self._splits[row] |= _BIT[split or self.part_split]
-        self.tag(row, tags)
+        if tags:
+            self.tag(row, tags)
         return row
 
     def tag(self, row: int, tags: Iterable[str]) -> None:
-        for tag in tags:
-            column = self._spellings.get(tag)
-            if column is None:
-                if not clean_tag(tag):
-                    continue
-                column = self._spellings[tag] = len(self._spellings)
-                limits.check(column + 1, limits.TAGS, "different tags", self.source)
-                if len(tag) > limits.TAG_CHARACTERS:
-                    place = f"{self.source}, image {self.names[row][:100]}"
-                    limits.check(len(tag), limits.TAG_CHARACTERS, "characters a tag", place)
-            self._rows.append(row)
-            self._columns.append(column)
+        columns = self._columns_of(tags)
+        self._rows.extend([row] * len(columns))
+        self._columns.extend(columns)
+
+    def tag_many(self, rows: ArrayLike, picks: ArrayLike, lists: Iterable[Iterable[str]]) -> None:
+        """Give each of `rows` the list of tags that `picks` numbers."""
+        columns, starts = array("i"), array("q", [0])
+        for tags in lists:
+            columns.extend(self._columns_of(tags))
+            starts.append(len(columns))
+        shape = len(starts) - 1, len(self._spellings)
+        matrix = sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape=shape)
+        picked = matrix[np.asarray(picks)]
+        self._rows.frombytes(np.repeat(np.asarray(rows, np.intc), np.diff(picked.indptr)).tobytes())
+        self._columns.frombytes(picked.indices.astype(np.intc).tobytes())
+
+    def _columns_of(self, tags: Iterable[str]) -> list[int]:
+        known = self._spellings
+        return [known[tag] for tag in tags if tag in known or self._admit(tag)]
+
+    def _admit(self, tag: str) -> bool:
+        if not clean_tag(tag):
+            return False
+        place = f"{self.source}, the tag '{tag[:30]}'"
+        limits.check(len(tag), limits.TAG_CHARACTERS, "characters a tag", place)
+        self._spellings[tag] = len(self._spellings)
+        limits.check(len(self._spellings), limits.TAGS, "different tags", self.source)
+        return True
 
     def finish(self) -> Collection:
         self._row_of.clear()

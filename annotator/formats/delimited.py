@@ -27,6 +27,8 @@ def read(path: Path, into: Builder) -> None:
         text_lines = 0
         for line in lines:
             start.append(line)
+            place = f"{path}, line {len(start)}"
+            limits.check(max(map(line.count, _DELIMITERS)), limits.TAGS, "columns or tags", place)
             text_lines += bool(line.strip(_DELIMITERS + " \r\n"))
             if text_lines == 60:
                 break
@@ -102,11 +104,10 @@ def write_one_hot(collection: Collection, out: Path) -> Export:
     # A lone column called `label` would be read as holding the tags 0 and 1; two are not.
     copies = 2 if len(collection.tags) == 1 and header.known_names(collection.tags) else 1
 
-    def rows() -> Iterator[list[object]]:
-        for row, start in enumerate(zip(*columns.values(), strict=True)):
-            flags = [0] * len(collection.tags)
-            for tag in collection.tags_of(row):
-                flags[collection.column_of[tag]] = 1
-            yield [*start, *flags * copies]
-
-    return [(out, csv_text([*columns, *collection.tags * copies], rows()).encode())]
+    lines = [csv_text([*columns, *collection.tags * copies], []).encode()]
+    for row, start in enumerate(zip(*columns.values(), strict=True)):
+        flags = bytearray(b",0" * len(collection.tags))
+        for tag in collection.tags_of(row):
+            flags[2 * collection.column_of[tag] + 1] = ord("1")
+        lines.append(csv_text(start, []).encode()[:-1] + flags * copies + b"\n")
+    return [(out, b"".join(lines))]

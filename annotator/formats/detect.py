@@ -51,6 +51,7 @@ class Found(NamedTuple):
     format: str
     parts: Sequence[Part]
     note: str = ""
+    is_certain: bool = True
 
 
 def detect(source: Path, wanted: str = "") -> Found:
@@ -74,10 +75,11 @@ def detect(source: Path, wanted: str = "") -> Found:
         return Found("tagprop", [Part(source)])
     if likely := list(filter(_holds_tags, tables)):
         return _from_tag_files(source, likely, wanted)
-    if found := _from_images(source):
-        return found
-    if tables:
+    found = _from_images(source)
+    if tables and not (found and found.is_certain):
         return _from_tag_files(source, tables, wanted)
+    if found:
+        return found
     raise InputError(
         f"{source}: found no tags. Expected a tag file, .txt or .xmp sidecars, photos with "
         "keywords, or one folder of images a tag."
@@ -115,12 +117,25 @@ def _holds_tags(file: Path) -> bool:
     kind = _BY_SUFFIX[file.suffix.lower()]
     if "submission" in file.name.lower():
         return False
-    if kind not in ("csv", "json") or (kind == "csv" and split_named(file.stem)):
+    if kind == "json":
+        return bool(_TAG_FILE_JSON.search(_head(file)))
+    if kind not in ("csv", "xlsx") or split_named(file.stem) or _USUAL_STEMS.fullmatch(file.stem):
         return True
-    head = _head(file)
-    return bool((_TAG_FILE_JSON if kind == "json" else _TAG_FILE_TEXT).search(head)) and (
-        not _RESULTS.match(head)
-    )
+    head = _head(file) if kind == "csv" else _workbook_head(file)
+    return bool(_TAG_FILE_TEXT.search(head)) and not _RESULTS.match(head)
+
+
+def _workbook_head(file: Path) -> bytes:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(file) as archive:
+            names = [one for one in archive.namelist() if re.search(r"Strings|sheet1\.xml$", one)]
+            return re.sub(
+                rb"<[^<>]*>", b" ", b"".join(archive.open(one).read(2**16) for one in names)
+            )
+    except Exception:  # the reader explains what is wrong, should this be the only tag file
+        return b""
 
 
 def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Found:
@@ -173,7 +188,7 @@ def _from_images(source: Path) -> Found | None:
     subfolders = {image.parent.relative_to(source).as_posix() for image in images} - {"."}
     if sidecars["txt"] > sidecars["photos"]:
         return Found("txt", whole)
-    if sidecars["photos"] or (images and len(subfolders) < 2):
+    if sidecars["photos"]:
         return Found("photos", whole)
     if not images:
         return None
@@ -182,6 +197,8 @@ def _from_images(source: Path) -> Found | None:
 
     sample = images[:: len(images) // _PHOTOS_SAMPLED + 1]
     share = sum(map(has_keywords, sample)) / len(sample)
+    if len(subfolders) < 2 or all(map(split_named, subfolders)):
+        return Found("photos", whole, is_certain=share > 0)
     # Pictures gathered from the web into class folders often carry a few strangers' keywords.
     if share >= 0.2 or (share and any(map(_DATED.search, subfolders))):
         note = "Read the photos' keywords. Use --input-format folders to take folder names instead."

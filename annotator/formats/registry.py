@@ -1,7 +1,9 @@
 """The formats by name. A format's module is imported only when it is used."""
 
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -64,6 +66,18 @@ def _absolute(path: Path | str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 (links are kept)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large source makes millions of lasting objects, which the collector would scan in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def read_collection(path: Path | str, options: ReadOptions = _DEFAULTS) -> Collection:
     """Read a tag file or a folder. No pixels are decoded, and the images need not exist."""
     source = _absolute(path)
@@ -78,10 +92,11 @@ def read_collection(path: Path | str, options: ReadOptions = _DEFAULTS) -> Colle
         into = Builder(source, found.format, options)
         if found.note:
             into.note(found.note)
-        for part in found.parts:
-            into.part_folder, into.part_split = part.folder, part.split
-            _load(_READERS[found.format])(part.path, into)
-        return into.finish()
+        with _collector_paused():
+            for part in found.parts:
+                into.part_folder, into.part_split = part.folder, part.split
+                _load(_READERS[found.format])(part.path, into)
+            return into.finish()
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 

@@ -1,6 +1,7 @@
 import os
 import sys
 
+import openpyxl
 import pytest
 
 from annotator.errors import InputError
@@ -136,3 +137,27 @@ def test_nothing_to_read(make, tmp_path):
         read_collection(make({"a.jpg": None}))
     with pytest.raises(InputError, match="Choose from csv"):
         read_collection(tmp_path, ReadOptions(input_format="yaml"))
+
+
+def test_a_roboflow_segmentation_folder_is_refused_by_name(make, tmp_path):
+    for split in ("train", "valid"):
+        make(
+            {f"{split}/_classes.csv": "Pixel Value, Class\n0, background\n", f"{split}/a.png": None}
+        )
+    with pytest.raises(InputError, match="Roboflow segmentation"):
+        read_collection(tmp_path)
+
+
+def test_a_table_in_another_language_beside_its_images(make, tmp_path):
+    make({"lista.csv": "plik,słowa\na,kot;pies\n", "a.png": None})
+    assert read_collection(tmp_path).files == (tmp_path / "a.png",)
+
+
+def test_a_workbook_counts_only_if_it_speaks_of_images(make, tmp_path):
+    make({"cat/a.png": None, "dog/b.png": None})
+    for rows, expected in [(["what", "lens"], "folders"), (["what", "cat/a.png"], "xlsx")]:
+        book = openpyxl.Workbook()
+        for cell in rows:
+            book.active.append([cell, "word"])
+        book.save(tmp_path / "book.xlsx")
+        assert read_collection(tmp_path).format == expected

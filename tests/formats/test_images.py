@@ -26,7 +26,7 @@ def saved(image, format, **options):
 def turned(format):
     exif = Image.Exif()
     exif[0x0112] = 6
-    return saved(PICTURE.transpose(Image.Transpose.ROTATE_90), format, exif=exif)
+    return saved(PICTURE.transpose(Image.Transpose.ROTATE_90), format, exif=exif.tobytes())
 
 
 def difference(image, reference):

@@ -168,13 +168,14 @@ def _read_tag_cells(
     """The separator is a property of the whole column, so cells are split once all are known."""
     distinct: dict[Cell, int] = {}
     images, contents = array("i"), array("i")
+    void_when = columns.void_when.items()
     for _, image, row in rows:
-        if not any(as_flag(row[at]) is value for at, value in columns.void_when.items()):
+        if not (void_when and any(as_flag(row[at]) is value for at, value in void_when)):
             for at in columns.tags:
                 images.append(image)
                 contents.append(distinct.setdefault(row[at], len(distinct)))
     pairs = np.asarray(images, np.int64) * len(distinct) + np.asarray(contents)
-    repeats = len(images) - len(np.unique(np.asarray(images)))
+    repeats = len(images) - int(np.count_nonzero(np.bincount(images)))
     if repeats and len(columns.tags) == 1:
         into.note(f"Merged {counted(repeats, 'row')} into earlier rows for the same image.")
     is_long = bool(repeats) and len(np.unique(pairs)) > len(images) - repeats
@@ -187,12 +188,11 @@ def _read_tag_cells(
         separator = _separator(texts, header, columns, is_long, has_lists)
         if sentence := cells.describe_separator(separator, texts):
             into.note(sentence)
-    parsed = [
+    parsed = (
         cells.split_text(str(cell), separator) if tags is None else tags
         for cell, tags in zip(distinct, lists, strict=True)
-    ]
-    for image, content in zip(images, contents, strict=True):
-        into.tag(image, parsed[content])
+    )
+    into.tag_many(images, contents, parsed)
 
 
 def _separator(
@@ -245,9 +245,11 @@ def _read_flags(
                 "Correct it, or name the column of tags with --tags-column."
             )
     tag_columns = [at for at in positives if at not in odd]
-    for at in tag_columns:
-        for image in positives[at]:
-            into.tag(image, (header[at],))
+    carried = [at for at in tag_columns if positives[at]]
+    if carried:
+        images = np.concatenate([positives[at] for at in carried])
+        picks = np.repeat(np.arange(len(carried)), [len(positives[at]) for at in carried])
+        into.tag_many(images, picks, ([header[at]] for at in carried))
     if tag_columns:
         into.note("Read one 0/1 column a tag.")
     if unused := [header[at] for at in tag_columns if not positives[at]]:
