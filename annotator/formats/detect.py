@@ -193,10 +193,10 @@ def _from_images(source: Path) -> Found | None:
     if not images:
         return None
 
-    from annotator.formats.photos import has_keywords
+    from annotator.formats.photos import keywords_within
 
     sample = images[:: len(images) // _PHOTOS_SAMPLED + 1]
-    share = sum(map(has_keywords, sample)) / len(sample)
+    share = sum(bool(keywords_within(image)) for image in sample) / len(sample)
     if len(subfolders) < 2 or all(map(split_named, subfolders)):
         return Found("photos", whole, is_certain=share > 0)
     # Pictures gathered from the web into class folders often carry a few strangers' keywords.

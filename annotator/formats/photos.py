@@ -27,21 +27,21 @@ def read(path: Path, into: Builder) -> None:
         try:
             for file in pair.sidecars:
                 found.append(xmp.read_keywords(_packet(file), file))
-            tags = [tag for keywords in found for tag in keywords.tags]
             if pair.image and all(keywords.exported is None for keywords in found):
-                tags += _embedded(pair.image, into.options.encoding, into.note)
+                found.append(_embedded(pair.image, into.options.encoding, into.note))
         except (InputError, OSError) as error:
             sidecars.read_failed(pair, file, error, into)
             continue
+        tags = [tag for keywords in found for tag in keywords.tags]
         into.add(pair.name, tags, pair.split, pair.location)
         if any(len(levels) > 1 for keywords in found for levels in keywords.paths):
             into.note("Each level of a hierarchical keyword is a tag.")
 
 
-def has_keywords(image: Path) -> bool:
+def keywords_within(image: Path | None) -> list[xmp.Levels]:
     with suppress(InputError):
-        return bool(_embedded(image, None, lambda _: None))
-    return False
+        return _embedded(image, None, lambda _: None).paths if image else []
+    return []
 
 
 def _packet(sidecar: Path) -> bytes:
@@ -49,28 +49,29 @@ def _packet(sidecar: Path) -> bytes:
     return sidecar.read_bytes()
 
 
-def _embedded(file: Path, encoding: str | None, note: Callable[[str], None]) -> list[str]:
+def _embedded(file: Path, encoding: str | None, note: Callable[[str], None]) -> xmp.Keywords:
     iptc: dict[Any, Any] = {}
     with undecoded(file) as image:
         packet = image.info.get("xmp") or b""
         with suppress(Exception):  # a damaged IPTC block spoils neither the XMP nor the pixels
             iptc = IptcImagePlugin.getiptcinfo(image) or {}
-    tags = []
+    found = xmp.Keywords([], None)
     try:
         if packet := packet.encode() if isinstance(packet, str) else bytes(packet):
-            tags = xmp.read_keywords(packet, "its XMP").tags
+            found = xmp.read_keywords(packet, "its XMP")
     except InputError:
         note("Ignored damaged XMP data within some photos.")
     keywords = iptc.get(_IPTC_KEYWORDS) or []
     # Programs mirror XMP keywords in IPTC, which cuts them short.
-    mirrored = {tag.encode()[:_IPTC_KEYWORD_BYTES] for tag in tags}
+    mirrored = {tag.encode()[:_IPTC_KEYWORD_BYTES] for tag in found.tags}
     is_declared = iptc.get(_IPTC_CHARACTER_SET) == _IPTC_UTF8
     for raw in [keywords] if isinstance(keywords, bytes) else keywords:
         if (raw := (raw or b"").rstrip(b"\0")) and raw not in mirrored:
-            tags.append(raw.decode("utf-8" if is_declared else encoding or "cp1252", "replace"))
-            if not (is_declared or encoding or raw.isascii() or tags[-1] in tags[:-1]):
+            tag = raw.decode("utf-8" if is_declared else encoding or "cp1252", "replace")
+            if not (is_declared or encoding or raw.isascii() or tag in found.tags):
                 note("IPTC keywords that name no encoding were read as cp1252; see --encoding.")
-    return tags
+            found.paths.append((tag,))
+    return found
 
 
 def write(collection: Collection, out: Path) -> Export:
@@ -85,7 +86,8 @@ def write(collection: Collection, out: Path) -> Export:
         long = sidecars.spellings(place, ".xmp")[0]
         own = [long] if place in shared else existing or [long]
         targets.append(own[0])
-        if not (tags or existing or not place.is_file() or has_keywords(place)):
+        within = keywords_within(photo)
+        if place.is_file() and not (tags or existing or within):
             continue
         for target in own:
             # A copy made elsewhere starts from the photo's own sidecar, with its rating and edits.
@@ -94,7 +96,7 @@ def write(collection: Collection, out: Path) -> Export:
             was_read = collection.format == "photos" and base in _existing(photo)
             keep = _keeper(tags, None if was_read else vocabulary)
             packet = _packet(base) if base else None
-            files.append((target, xmp.with_keywords(packet, base, tags, keep)))
+            files.append((target, xmp.with_keywords(packet, base, tags, keep, within)))
     return [*files, sidecars.manifest(collection, out, ".xmp", targets)]
 
 

@@ -15,7 +15,7 @@ from annotator.errors import InputError
 from annotator.formats.builder import Builder
 from annotator.formats.detect import detect
 from annotator.formats.options import ReadOptions
-from annotator.formats.text import counted, listing
+from annotator.formats.text import check_encoding, counted, listing
 
 # A reader takes a path and a Builder. A writer takes a Collection and a path, and returns files.
 _READERS = {
@@ -83,6 +83,8 @@ def read_collection(path: Path | str, options: ReadOptions = _DEFAULTS) -> Colle
     source = _absolute(path)
     if options.images:
         options = replace(options, images=_absolute(options.images))
+    if options.encoding:
+        check_encoding(options.encoding)
     wanted = (options.input_format or "").lower()
     wanted = wanted and _known(_ALSO_READ_AS.get(wanted, wanted), READERS)
     try:

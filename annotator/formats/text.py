@@ -27,14 +27,17 @@ def check_size(path: Path, limit: int) -> None:
     limits.check(path.stat().st_size, limit, "bytes", path)
 
 
+def check_encoding(encoding: str) -> None:
+    try:
+        b" ".decode(encoding, "ignore")
+    except (LookupError, ValueError) as error:
+        raise InputError(f"'{encoding}' is not a text encoding. Try cp1252 or utf-16.") from error
+
+
 @contextmanager
 def _opened(path: Path, encoding: str | None, limit: int) -> Iterator[TextIO]:
     check_size(path, limit)
-    try:
-        stream = path.open(encoding=encoding or "utf-8", newline="")
-    except LookupError as error:
-        raise InputError(f"'{encoding}' is not a text encoding. Try cp1252 or utf-16.") from error
-    with stream:
+    with path.open(encoding=encoding or "utf-8", newline="") as stream:
         try:
             yield stream
         except UnicodeError as error:

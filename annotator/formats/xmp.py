@@ -11,6 +11,8 @@ from annotator.formats.text import parse_xml
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _OURS = "urn:annotator:xmp:1"
 
+Levels = tuple[str, ...]
+
 
 class _Field(NamedTuple):
     namespace: str
@@ -41,7 +43,7 @@ class Keywords(NamedTuple):
     the photo, which we never change, and the next export supersedes it in turn.
     """
 
-    paths: list[tuple[str, ...]]
+    paths: list[Levels]
     exported: list[str] | None
 
     @property
@@ -60,7 +62,7 @@ def read_keywords(packet: bytes, place: object) -> Keywords:
     graph = root if root.tag == f"{{{_RDF}}}RDF" else root.find(f".//{{{_RDF}}}RDF")
     if graph is None:
         raise InputError(f"{place}: not XMP, as it has no rdf:RDF.")
-    paths: list[tuple[str, ...]] = []
+    paths: list[Levels] = []
     for field in _FIELDS:
         flat = {path[0] for path in paths if len(path) == 1}
         for description in graph:
@@ -78,7 +80,7 @@ def _texts(description: Element, name: str) -> list[str]:
     return [text.strip() for text in (description.get(name, ""), *texts) if text.strip()]
 
 
-def _levels(text: str, separator: str, whole: set[str]) -> tuple[str, ...]:
+def _levels(text: str, separator: str, whole: set[str]) -> Levels:
     """Cut at the separator, except within a flat keyword: `AC/DC` is no hierarchy."""
     if not separator or text in whole:
         return (text,)
@@ -93,11 +95,16 @@ def _levels(text: str, separator: str, whole: set[str]) -> tuple[str, ...]:
 
 
 def with_keywords(
-    packet: bytes | None, place: object, tags: Sequence[str], keep: Callable[[str], str | None]
+    packet: bytes | None,
+    place: object,
+    tags: Sequence[str],
+    keep: Callable[[str], str | None],
+    outline: Sequence[Levels],
 ) -> bytes:
     """The packet, or a new one, with these tags. All else in it stays.
 
     `keep` gives the spelling under which an earlier keyword remains, or None to drop it.
+    `outline` holds further hierarchies, which place the tags but add none.
     """
     from defusedxml import minidom
 
@@ -108,6 +115,7 @@ def with_keywords(
     paths = [[level for level in path if level not in withdrawn] for path in earlier.paths]
     kept = [tuple(filter(None, map(keep, path))) for path in paths]
     flat = list(dict.fromkeys([*tags, *(level for path in kept for level in path)]))
+    kept += [tuple(level for level in path if level in flat) for path in outline]
     trees = list(dict.fromkeys(path for path in kept if len(path) > 1))
     trees += [(tag,) for tag in flat if not any(tag in path for path in trees)]
 
@@ -115,7 +123,7 @@ def with_keywords(
     graph = document.getElementsByTagNameNS(_RDF, "RDF")[0]
     descriptions = [node for node in graph.childNodes if node.nodeType == node.ELEMENT_NODE]
     if not descriptions:
-        return with_keywords(None, place, tags, keep)
+        return with_keywords(None, place, tags, keep, outline)
     entries = {field: [field.levels.join(path) for path in trees] for field in _FIELDS[1:]}
     for field, values in {_FIELDS[0]: flat, **entries, _EXPORTED: list(tags)}.items():
         for description in descriptions:

@@ -161,6 +161,11 @@ def test_a_named_encoding(encoding, read_csv):
     assert read_csv("image,tags\na,café\n".encode(encoding), encoding=encoding).tags == ("café",)
 
 
+def test_an_unknown_encoding(read_csv):
+    with pytest.raises(InputError, match="'ansi-ish' is not a text encoding"):
+        read_csv("image,tags\na,x\n", encoding="ansi-ish")
+
+
 def test_features_beside_a_native_file_come_with_it(make, read_csv):
     features = make({"features/dinov2.npz": b"", "loose.npy": b""})
     assert read_csv("image,tags\na,x\n").features == {"dinov2": features}

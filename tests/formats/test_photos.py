@@ -106,17 +106,17 @@ def test_a_few_keywords_count_in_an_archive_but_not_in_class_folders(
 
 
 def test_export_updates_a_sidecar_and_keeps_the_rest(make, tmp_path, tags_by_image):
-    original = photo(xmp=packet(flat=["wrong"]))
+    original = photo(xmp=packet(flat=["wrong"], digikam=["Things/Old/new"]))
     sidecar = make({"a.xmp": packet(flat=["old"], lightroom=["Animals|Cat"]), "a.jpg": original})
     make({"untagged.jpg": photo()})
-    fixed = read_collection(tmp_path).with_tags([["Animals", "Cat", "new"], []])
+    fixed = read_collection(tmp_path).with_tags([["Animals", "Cat", "Things", "new", "flat"], []])
     with pytest.raises(InputError, match="--overwrite"):
         write_collection(fixed, "xmp", tmp_path)
     write_collection(fixed, "xmp", tmp_path, overwrite=True)
     assert written(sidecar) == {
-        "flat": {"Animals", "Cat", "new"},
-        "lightroom": {"Animals|Cat", "new"},
-        "digikam": {"Animals/Cat", "new"},
+        "flat": {"Animals", "Cat", "Things", "new", "flat"},
+        "lightroom": {"Animals|Cat", "Things|new", "flat"},
+        "digikam": {"Animals/Cat", "Things/new", "flat"},
     }
     assert tags_by_image(read_collection(tmp_path)) == tags_by_image(fixed)
     assert (tmp_path / "a.jpg").read_bytes() == original
