@@ -162,21 +162,27 @@ def _check_not_padded(image: Image.Image) -> None:
 def _eight_bit(image: Image.Image) -> Image.Image:
     """The image in a mode that can be resampled: L, RGB, RGBA or CMYK."""
     if image.mode.startswith(("I", "F")):
-        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-        clear = values == image.info["transparency"] if "transparency" in image.info else None
-        # 32-bit files do not say what white is: take the smallest usual range that holds them.
-        ranges = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)
-        brightest = float(values.max())
-        values *= 255 / next((white for white in ranges if brightest <= white), brightest)
-        grey = Image.fromarray(values.round(out=values).clip(0, 255, out=values).astype(np.uint8))
-        if clear is None:
+        values = np.asarray(image)
+        grey = Image.fromarray(_grey_levels(values))
+        if "transparency" not in image.info:
             return grey
-        return Image.merge("RGBA", (grey, grey, grey, Image.fromarray(~clear).convert("L")))
+        opaque = Image.fromarray(values != image.info["transparency"]).convert("L")
+        return Image.merge("RGBA", (grey, grey, grey, opaque))
     if image.has_transparency_data:
         return image if image.mode == "RGBA" else image.convert("RGBA")
     if image.mode in ("L", "RGB", "CMYK"):
         return image
     return image.convert("L" if image.mode == "1" else "RGB")
+
+
+def _grey_levels(values: np.ndarray) -> np.ndarray:
+    if values.itemsize == 2:
+        return (values >> 8).astype(np.uint8)
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    # 32-bit files do not say what white is: take the smallest usual range that holds them.
+    brightest = float(values.max())
+    white = next((one for one in (1, 255, 65535) if brightest <= one), brightest)
+    return np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8)
 
 
 def _srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:

@@ -71,7 +71,7 @@ class Builder:
         name = name.strip()
         if folder := self.part_folder:
             location = location and f"{folder}/{location}"
-            if not is_absolute(name) and not image_key(name).startswith(f"{folder}/"):
+            if not is_absolute(name) and f"/{folder}/" not in f"/{image_key(name)}":
                 name = f"{folder}/{name}"
         row = self._row_of.setdefault(image_key(name), len(self.names))
         if row == len(self.names):

@@ -6,7 +6,6 @@ from typing import Any
 from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
-from annotator.formats.splits import split_within
 from annotator.formats.tables.cells import as_text
 from annotator.formats.text import objects_in, read_json
 
@@ -61,10 +60,6 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
 
 def _add_images(images: list[dict[str, Any]], path: Path, into: Builder) -> dict[str, int]:
     limits.check(len(images), limits.ROWS, "rows", path)
-    # Splits may number their files alike, so in a folder of splits each name keeps its own folder.
-    word = split_within(path.stem) if into.part_split and not into.part_folder else ""
-    folders = [one for one in (word, f"images/{word}") if word and (into.root / one).is_dir()]
-    into.part_folder = folders[0] if folders else into.part_folder
     rows: dict[str, int] = {}
     for number, image in enumerate(images, 1):
         key, name = as_text(image.get("id")), as_text(image.get("file_name", image.get("coco_url")))

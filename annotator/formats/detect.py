@@ -147,7 +147,7 @@ def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Found:
     if kinds == {"arff"} and len({file.parent for file in files}) == 1:
         return Found("arff", [Part(files[0].parent)])
     names = [file.relative_to(source).as_posix() for file in files]
-    parts = [_part(source, file) for file in files]
+    parts = [_part(source, file, len(files) > 1) for file in files]
     splits = [part.split for part in parts]
     one_a_split = all(splits) and (len(set(splits)) == len(splits) or kinds == {"parquet"})
     if len(kinds) > 1 or not (one_a_split or len({file.name for file in files}) == 1):
@@ -156,12 +156,16 @@ def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Found:
     return Found(wanted or kinds.pop(), parts, f"Read {listing(names)}.")
 
 
-def _part(source: Path, file: Path) -> Part:
+def _part(source: Path, file: Path, is_one_of_several: bool) -> Part:
     folders = file.relative_to(source).parts[:-1]
     word = next(filter(split_named, folders), "") or split_within(file.stem)
     # A folder with nothing but tag files in it, such as COCO's `annotations`, holds no images.
     apart = folders and re.fullmatch(r"annotations?|labels?|data", folders[-1], re.IGNORECASE)
     start = "/".join(folders[:-1] if apart and not _has_images(file.parent) else folders)
+    if is_one_of_several and word and not start:
+        # Splits may number their files alike, so each name keeps the folder of its split.
+        own = (word, f"images/{word}", f"{word}_images")
+        start = next((one for one in own if (source / one).is_dir()), "")
     return Part(file, start, split_named(word))
 
 
@@ -187,7 +191,11 @@ def _from_images(source: Path) -> Found | None:
         return Found("voc", whole)
     subfolders = {image.parent.relative_to(source).as_posix() for image in images} - {"."}
     if sidecars["txt"] > sidecars["photos"]:
-        return Found("txt", whole)
+        note = (
+            "Few images have a .txt file. Use --input-format folders to take folder names instead."
+        )
+        is_doubtful = len(subfolders) > 1 and 2 * sidecars["txt"] < len(images)
+        return Found("txt", whole, note if is_doubtful else "")
     if sidecars["photos"]:
         return Found("photos", whole)
     if not images:

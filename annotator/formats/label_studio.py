@@ -87,6 +87,7 @@ def _tags(answer: Task, place: str, controls: str | None) -> list[str]:
         tag
         for result in objects_in(answer, "result", place)
         if not controls or result.get("from_name") in controls.split(",")
+        if result.get("type") not in ("number", "rating")
         for tag in tags_within(result.get("value"))
     ]
 

@@ -51,7 +51,7 @@ def locate(
 ) -> list[Path]:
     """Each name's file, or where it should have been.
 
-    A name is a path from the root. Only when most names fail as paths are other folders searched,
+    A name is a path from the root. Only when nearly all fail as paths are other folders searched,
     so that one missing image is never replaced by a namesake.
     """
     if given and not given.is_dir():
@@ -67,7 +67,7 @@ def locate(
         files.append(folder.path / (found or tail))
         if not found:
             lost.append(row)
-    mostly_lost = 2 * len(lost) > len(names)
+    mostly_lost = len(lost) > 0.9 * len(names)
     if lost := [row for row in lost if mostly_lost or is_absolute(names[row])]:
         taken = set(files) - {files[row] for row in lost} if len(lost) < len(names) else set()
         nearby = walk(base) if given else _nearby(base)

@@ -22,6 +22,9 @@ SAME_AS_CLEAN = {
     "Python list": "image,tags\na.jpg,\"['blue sky', 'sea']\"\nb.jpg,['sea']\nc.jpg,[]\n",
     "NumPy list": "image,tags\na.jpg,['blue sky' 'sea']\nb.jpg,['sea']\nc.jpg,[]\n",
     "row a tag": "image,tag\na.jpg,blue sky\nb.jpg,sea\na.jpg,sea\nc.jpg,\n",
+    "row a tag, plural": "image,tags\na.jpg,blue sky\nb.jpg,sea\na.jpg,sea\nc.jpg,\n",
+    "object of flags": "image,tags\na.jpg,\"{'blue sky': 1, 'sea': 1}\"\n"
+    "b.jpg,sea\nc.jpg,{'sea': 0}",
     "repeats": "image,tags\na.jpg,blue sky;sea\nb.jpg,sea\nimage,tags\n./b.jpg,sea\nc.jpg,\n",
     "one-hot": "file,blue sky,sea\na.jpg,1,1\nb.jpg,0,1\nc.jpg,0,0\nTotal,1,2\n",
     "one-hot words": "file,blue sky,sea\na.jpg,True,TRUE\nb.jpg,False,yes\nc.jpg,no,\n",
@@ -89,6 +92,11 @@ def test_names_of_several_words_stay_whole(text, read_csv):
     assert any("--tag-separator space" in note for note in collection.notes)
 
 
+def test_rows_that_hold_tags_apart_are_not_cut_at_spaces(read_csv):
+    collection = read_csv("image,tags\na,blue sky\na,sky\nb,blue sea\nb,sea\n")
+    assert collection.tags == ("blue sea", "blue sky", "sea", "sky")
+
+
 def test_a_stray_comma_does_not_change_a_spaced_column(read_csv):
     rows = [f"{n},clear w{n} w{n + 1}" for n in range(20)]
     assert "w5" in read_csv("\n".join(["id,tags", *rows, 'x,"haze, clear"'])).tags
@@ -145,6 +153,7 @@ def test_a_row_without_an_image_is_listed(read_csv):
         ("image,tags,split\na,x,train\nb,x,tset\n", "line 3: 'tset'"),
         ("image,tags,by\na,x,me\nb,x,y,me\n", "line 3: 4 cells"),
         ("file,a,b\n1,1,0\n2,0,1\n3,l,0\n4,1,1\n", "line 4: the 0/1 column 'a' holds 'l'"),
+        ('image,labels\na,"[0, 1, 1]"\n', "lists of 0 and 1"),
         ("Pixel Value, Class\n0, background\n1, cat\n", "Roboflow segmentation"),
         (b"image,tags\n" + b"a,x\n" * 9000 + b"b,caf\xe9\n", "t.csv, line 9002: .*--encoding"),
         ("image,tags\na,x\n".encode("utf-16"), "--encoding utf-16"),

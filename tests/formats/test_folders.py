@@ -40,6 +40,13 @@ def test_a_tag_file_for_each_split(make, tmp_path, held_out):
     assert (collection.images, held_out(collection)) == (("a", "b"), ["b"])
 
 
+def test_splits_that_number_their_images_alike(make, tmp_path, tags_by_image):
+    for split in ("train", "test"):
+        make({f"{split}.csv": f"image,tags\n1.jpg,in {split};\n", f"{split}/1.jpg": None})
+    expected = {"train/1.jpg": {"in train"}, "test/1.jpg": {"in test"}}
+    assert tags_by_image(read_collection(tmp_path)) == expected
+
+
 def test_a_lone_train_file_names_no_split(make, tmp_path):
     make({"train.csv": "id,labels\na,x\n"})
     assert not read_collection(tmp_path).has_split
@@ -109,7 +116,7 @@ def test_names_find_their_files(name, file, make, read_csv):
 
 
 def test_a_missing_image_is_not_replaced_by_a_namesake(make, read_csv, tmp_path):
-    make({"a/1.jpg": None, "a/2.jpg": None, "old/3.jpg": None})
+    make({"a/1.jpg": None, "old/3.jpg": None})
     collection = read_csv("image,tags\na/1.jpg,x\na/2.jpg,x\na/3.jpg,x\n")
     assert collection.files[2] == tmp_path / "a/3.jpg"
 

@@ -59,8 +59,10 @@ def as_flag(cell: Cell) -> bool | None:
 
 def tags_within(value: Any) -> list[str]:
     if isinstance(value, dict):
-        named = [item for key, item in value.items() if _TAG_KEYS.fullmatch(str(key))]
-        return tags_within(named or [key for key, item in value.items() if item is True])
+        if named := [item for key, item in value.items() if _TAG_KEYS.fullmatch(str(key))]:
+            return tags_within(named)
+        are_flags = all(item in (0, 1, None) for item in value.values())
+        return [as_text(key) for key, item in value.items() if are_flags and item]
     if isinstance(value, list | tuple | set):
         return [tag for item in value for tag in tags_within(item)]
     return [as_text(value)]

@@ -1,14 +1,9 @@
-"""From a table's rows to images and tags: in one cell, a row a tag, or a 0/1 column a tag."""
+"""A table's rows: the header, and each row's image and split."""
 
-from array import array
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-
-import numpy as np
 
 from annotator import limits
 from annotator.errors import InputError
@@ -22,12 +17,11 @@ from annotator.formats.tables.header import (
     choose_columns,
     filled,
     find_header,
-    holds_one_tag,
-    is_label_studio,
     is_split_flag,
     names_a_file,
     plain,
 )
+from annotator.formats.tables.layouts import ImageRows, read_flags, read_tag_cells
 from annotator.formats.text import counted, listing
 
 Numbered = tuple[int, Row]
@@ -66,10 +60,10 @@ def read_table(table: Table, into: Builder) -> None:
         if [plain(header[at]) for at in used] != ["image", "tags"]:
             tags = listing(header[at] for at in columns.tags)
             into.note(f"Read the images from column '{header[columns.image]}', tags from {tags}.")
-        _read_tag_cells(rows, header, columns, into)
+        read_tag_cells(rows, header, columns, into)
         unused = columns.others
     elif columns.others or into.part_split:
-        unused = _read_flags(rows, header, columns, table, into)
+        unused = read_flags(rows, header, columns, table.place, into)
     else:
         raise InputError(
             f"{table.path}: found no column of tags beside {listing(header)}. "
@@ -103,7 +97,7 @@ def _start(table: Table) -> tuple[list[str], list[Numbered]]:
 
 def _image_rows(
     table: Table, header: list[str], columns: Columns, sample: list[Numbered], into: Builder
-) -> Iterator[tuple[int, int, Row]]:
+) -> ImageRows:
     """Add each row's image and split; yield its number, the image's index and the cells."""
     width, image_at, split_at = len(header), columns.image, columns.split
     splits: dict[Cell, str] = {}
@@ -160,98 +154,3 @@ def _split_of(cell: Cell, column: str, place: str) -> str:
         f"{place}: '{text[:60]}' in the column '{column}' is not train, validation or test. "
         "Correct it, or use --split-column none."
     )
-
-
-def _read_tag_cells(
-    rows: Iterator[tuple[int, int, Row]], header: list[str], columns: Columns, into: Builder
-) -> None:
-    """The separator is a property of the whole column, so cells are split once all are known."""
-    distinct: dict[Cell, int] = {}
-    images, contents = array("i"), array("i")
-    void_when = columns.void_when.items()
-    for _, image, row in rows:
-        if not (void_when and any(as_flag(row[at]) is value for at, value in void_when)):
-            for at in columns.tags:
-                images.append(image)
-                contents.append(distinct.setdefault(row[at], len(distinct)))
-    pairs = np.asarray(images, np.int64) * len(distinct) + np.asarray(contents)
-    repeats = len(images) - int(np.count_nonzero(np.bincount(images)))
-    if repeats and len(columns.tags) == 1:
-        into.note(f"Merged {counted(repeats, 'row')} into earlier rows for the same image.")
-    is_long = bool(repeats) and len(np.unique(pairs)) > len(images) - repeats
-    lists = [cells.parse_list(cell) if isinstance(cell, str) else cell for cell in distinct]
-    texts = [str(cell) for cell, tags in zip(distinct, lists, strict=True) if tags is None]
-    if into.options.tag_separator is not None:
-        separator = cells.separator_named(into.options.tag_separator)
-    else:
-        has_lists = len(texts) < len(lists)
-        separator = _separator(texts, header, columns, is_long, has_lists)
-        if sentence := cells.describe_separator(separator, texts):
-            into.note(sentence)
-    parsed = (
-        cells.split_text(str(cell), separator) if tags is None else tags
-        for cell, tags in zip(distinct, lists, strict=True)
-    )
-    into.tag_many(images, contents, parsed)
-
-
-def _separator(
-    texts: list[str], header: list[str], columns: Columns, is_long: bool, has_lists: bool
-) -> str:
-    name = header[columns.tags[0]]
-    if is_label_studio(header):  # Label Studio leaves a single choice bare
-        return cells.WHOLE
-    native = plain(name) == "tags" and plain(header[columns.image]) == "image"
-    if not native and (has_lists or (is_long and holds_one_tag(name))):
-        return cells.choose_separator(texts, spaces_above=1, marks=";|")
-    # The column's name sets how much evidence it takes to cut at spaces.
-    needed = 0.5 if native else 0.75 if holds_one_tag(name) else 0.3
-    return cells.choose_separator(texts, ";" if native else "", 1 if has_lists else needed)
-
-
-def _read_flags(
-    rows: Iterator[tuple[int, int, Row]],
-    header: list[str],
-    columns: Columns,
-    table: Table,
-    into: Builder,
-) -> list[int]:
-    """Read one 0/1 column a tag, and return the columns that turned out to be something else."""
-    flag_of = cache(as_flag)
-    candidates = {at for at in columns.others if header[at]}
-    if table.path.name == "_classes.csv":  # Roboflow's mark for an image with no tags
-        candidates -= {at for at in candidates if header[at] == "Unlabeled"}
-    positives = {at: array("i") for at in sorted(candidates)}
-    odd: Counter[int] = Counter()
-    blank: Counter[int] = Counter()
-    first_odd: dict[int, tuple[int, Cell]] = {}
-    total = 0
-    for number, image, row in rows:
-        total += 1
-        for at in [at for at, cell in enumerate(row) if cell != "0" and at in candidates]:
-            if flag := flag_of(row[at]):
-                positives[at].append(image)
-            elif flag is None:
-                odd[at] += 1
-                first_odd.setdefault(at, (number, row[at]))
-            elif row[at] == "":
-                blank[at] += 1
-            elif str(row[at]).lower() in cells.UNKNOWN:
-                into.note(f"Read '{row[at]}' in a 0/1 column as 0.")
-    for at, (number, cell) in first_odd.items():
-        if 3 * odd[at] < total - blank[at]:
-            raise InputError(
-                f"{table.place(number)}: the 0/1 column '{header[at]}' holds '{str(cell)[:60]}'. "
-                "Correct it, or name the column of tags with --tags-column."
-            )
-    tag_columns = [at for at in positives if at not in odd]
-    carried = [at for at in tag_columns if positives[at]]
-    if carried:
-        images = np.concatenate([positives[at] for at in carried])
-        picks = np.repeat(np.arange(len(carried)), [len(positives[at]) for at in carried])
-        into.tag_many(images, picks, ([header[at]] for at in carried))
-    if tag_columns:
-        into.note("Read one 0/1 column a tag.")
-    if unused := [header[at] for at in tag_columns if not positives[at]]:
-        into.note(f"No image carries {listing(unused)}.")
-    return sorted(set(columns.others) - set(tag_columns))

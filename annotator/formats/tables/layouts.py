@@ -1,0 +1,126 @@
+"""The two ways that a table holds tags: as text in cells, or as one 0/1 column a tag."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+
+from annotator.errors import InputError
+from annotator.formats.builder import Builder
+from annotator.formats.tables import cells
+from annotator.formats.tables.cells import Cell, as_flag
+from annotator.formats.tables.header import (
+    Columns,
+    Row,
+    holds_one_tag,
+    is_label_studio,
+    names_a_file,
+    plain,
+)
+from annotator.formats.text import counted, listing
+
+# A row's number, its image's index in the Builder, and its cells.
+ImageRows = Iterator[tuple[int, int, Row]]
+
+
+def read_tag_cells(rows: ImageRows, header: list[str], columns: Columns, into: Builder) -> None:
+    """The separator is a property of the whole column, so cells are split once all are known."""
+    distinct: dict[Cell, int] = {}
+    images, contents = array("i"), array("i")
+    void_when = columns.void_when.items()
+    for _, image, row in rows:
+        if not (void_when and any(as_flag(row[at]) is value for at, value in void_when)):
+            for at in columns.tags:
+                images.append(image)
+                contents.append(distinct.setdefault(row[at], len(distinct)))
+    pairs = np.asarray(images, np.int64) * len(distinct) + np.asarray(contents)
+    repeats = len(images) - int(np.count_nonzero(np.bincount(images)))
+    if repeats and len(columns.tags) == 1:
+        into.note(f"Merged {counted(repeats, 'row')} into earlier rows for the same image.")
+    is_long = bool(repeats) and len(np.unique(pairs)) > 1.2 * (len(images) - repeats)
+    lists = [cells.parse_list(cell) if isinstance(cell, str) else cell for cell in distinct]
+    texts = [str(cell) for cell, tags in zip(distinct, lists, strict=True) if tags is None]
+    if any(lists) and all(one and len(one) > 2 and set(one) <= {"0", "1"} for one in lists):
+        raise InputError(
+            f"{into.source}: '{header[columns.tags[0]]}' holds lists of 0 and 1, which name "
+            "no tags. List the tags' names instead, or give each tag a column."
+        )
+    if into.options.tag_separator is not None:
+        separator = cells.separator_named(into.options.tag_separator)
+    else:
+        are_single = is_long or len(texts) < len(lists)
+        separator = _separator(texts, header, columns, "".join(into.names[:1]), are_single)
+        if sentence := cells.describe_separator(separator, texts):
+            into.note(sentence)
+    parsed = (
+        cells.split_text(str(cell), separator) if tags is None else tags
+        for cell, tags in zip(distinct, lists, strict=True)
+    )
+    into.tag_many(images, contents, parsed)
+
+
+def _separator(
+    texts: list[str], header: list[str], columns: Columns, first_image: str, are_single: bool
+) -> str:
+    """`are_single` says that the rows or list cells already hold the tags apart."""
+    name = header[columns.tags[0]]
+    if is_label_studio(header):  # it leaves a single choice bare
+        return cells.WHOLE
+    if are_single and holds_one_tag(name):
+        return cells.choose_separator(texts, spaces_above=1, marks=";|")
+    if plain(name) == "tags" and plain(header[columns.image]) == "image":
+        return cells.choose_separator(texts, ";", 1 if are_single else 0.5)
+    # The header sets how much evidence it takes to cut at spaces: none for Kaggle's ids and tags.
+    is_kaggle = plain(name) == "tags" and not names_a_file(first_image)
+    needed = 1 if are_single else -1 if is_kaggle else 0.75 if holds_one_tag(name) else 0.3
+    return cells.choose_separator(texts, spaces_above=needed)
+
+
+def read_flags(
+    rows: ImageRows,
+    header: list[str],
+    columns: Columns,
+    place: Callable[[int], str],
+    into: Builder,
+) -> list[int]:
+    """Read one 0/1 column a tag, and return the columns that turned out to be something else."""
+    flag_of = cache(as_flag)
+    candidates = {at for at in columns.others if header[at]}
+    if header[columns.image] == "filename":  # Roboflow marks images with no tags in a column
+        candidates -= {at for at in candidates if header[at] == "Unlabeled"}
+    positives = {at: array("i") for at in sorted(candidates)}
+    odd: Counter[int] = Counter()
+    blank: Counter[int] = Counter()
+    first_odd: dict[int, tuple[int, Cell]] = {}
+    total = 0
+    for number, image, row in rows:
+        total += 1
+        for at in [at for at, cell in enumerate(row) if cell != "0" and at in candidates]:
+            if flag := flag_of(row[at]):
+                positives[at].append(image)
+            elif flag is None:
+                odd[at] += 1
+                first_odd.setdefault(at, (number, row[at]))
+            elif row[at] == "":
+                blank[at] += 1
+            elif str(row[at]).lower() in cells.UNKNOWN:
+                into.note(f"Read '{row[at]}' in a 0/1 column as 0.")
+    for at, (number, cell) in first_odd.items():
+        if 3 * odd[at] < total - blank[at]:
+            raise InputError(
+                f"{place(number)}: the 0/1 column '{header[at]}' holds '{str(cell)[:60]}'. "
+                "Correct it, or name the column of tags with --tags-column."
+            )
+    tag_columns = [at for at in positives if at not in odd]
+    carried = [at for at in tag_columns if positives[at]]
+    if carried:
+        images = np.concatenate([positives[at] for at in carried])
+        picks = np.repeat(np.arange(len(carried)), [len(positives[at]) for at in carried])
+        into.tag_many(images, picks, ([header[at]] for at in carried))
+    if tag_columns:
+        into.note("Read one 0/1 column a tag.")
+    if unused := [header[at] for at in tag_columns if not positives[at]]:
+        into.note(f"No image carries {listing(unused)}.")
+    return sorted(set(columns.others) - set(tag_columns))
