@@ -65,8 +65,9 @@ METHODS = {
         "SVM",
         {"loss": "relaxed"},
     ),
+    "best": Method("Best", "The combination that wins on held-out training data.", "Best"),
 }
-DEFAULT_METHOD = "svm-dmbrm"
+DEFAULT_METHOD = "best"
 
 
 def checked(method: str) -> str:

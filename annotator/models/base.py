@@ -14,7 +14,7 @@ from annotator import memory, metrics, progress
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
 from annotator.features.space import Space
-from annotator.models.calibration import Sigmoids
+from annotator.models.calibration import Calibration, Sigmoids, log_share
 from annotator.parallel import blocks
 
 
@@ -46,6 +46,7 @@ class Tagger(BaseEstimator):
     ----------
     held_out_scores_ : each training image's scores from a model that did not see its tags.
     columns_ : the tags that were learned. One with no training image scores below them.
+    calibration_ : turns scores into probabilities.
     settings_ : what was chosen on the training data.
     """
 
@@ -73,9 +74,9 @@ class Tagger(BaseEstimator):
         self.n_features_in_ = space.features.shape[1]
         self.settings_: dict[str, Any] = {}
         held_out = self._fit(confirmed_absent).astype(np.float32, copy=False)
-        self._calibrate(held_out)
+        self.calibration_ = self._calibration(held_out)
         self.floor_ = 2 * min(float(held_out.min()), 0.0) - 1
-        self.held_out_scores_ = self._widened(held_out, self.floor_)
+        self.held_out_scores_ = self._widened(held_out)
         return self
 
     def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
@@ -85,25 +86,17 @@ class Tagger(BaseEstimator):
     def _score(self, features: Features) -> np.ndarray:
         raise NotImplementedError
 
-    def _linked(self, scores: np.ndarray) -> np.ndarray:
-        return np.log(scores + np.float32(1e-4)) if self._scores_are_shares else scores
+    def _calibration(self, held_out: np.ndarray) -> Calibration:
+        logarithmic = self._scores_are_shares
+        sigmoids = Sigmoids.fit(log_share(held_out) if logarithmic else held_out, self.labels_)
+        return Calibration(self.columns_, sigmoids, logarithmic)
 
-    def _widened(self, scores: np.ndarray, unlearned: float) -> np.ndarray:
+    def _widened(self, scores: np.ndarray) -> np.ndarray:
         if len(self.columns_) == self.n_tags_:
             return scores
-        out = np.full((*scores.shape[:-1], self.n_tags_), unlearned, np.float32)
+        out = np.full((*scores.shape[:-1], self.n_tags_), self.floor_, np.float32)
         out[..., self.columns_] = scores
         return out
-
-    def _calibrate(self, held_out: np.ndarray) -> None:
-        self.sigmoids_ = Sigmoids.fit(self._linked(held_out), self.labels_)
-
-    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return self.sigmoids_(self._linked(scores))
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """Turn this model's scores into the probability that each tag applies."""
-        return self._widened(self._probabilities(scores[:, self.columns_]), 0)
 
     def _checked(self, X: Any) -> Features:
         check_is_fitted(self)
@@ -129,11 +122,11 @@ class Tagger(BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores, images × tags. An image's row does not depend on the other images in `X`."""
         scores = np.concatenate(self._in_blocks(X, self._score), dtype=np.float32)
-        return self._widened(scores, self.floor_)
+        return self._widened(scores)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities, images × tags, calibrated on the held-out scores."""
-        return self.probabilities(self.decision_function(X))
+        return self.calibration_(self.decision_function(X))
 
     def predict(self, X: Any, *, top: int = metrics.DEFAULT_TOP) -> np.ndarray:
         """Booleans, images × tags: each image's `top` best tags."""

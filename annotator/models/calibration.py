@@ -5,6 +5,7 @@ All are fitted on held-out scores of the training images, never on the batch bei
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,6 +75,26 @@ class Sigmoids(Scaling):
         slopes, shifts = _newton(tag, x, base[tag], weight, target, prior, pooling + 1e-6)
         # A sigmoid that fell would reverse the tag's ranking.
         return Sigmoids(np.maximum(slopes, 1e-3) / spread, base + shifts)
+
+
+def log_share(shares: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(shares, 0) + np.float32(1e-4))
+
+
+@dataclass
+class Calibration:
+    """From a model's scores to probabilities; 0 for a tag outside the learned `columns`."""
+
+    columns: np.ndarray
+    curve: Callable[[np.ndarray], np.ndarray] | None
+    logarithmic: bool = False
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        learned = scores[..., self.columns]
+        learned = log_share(learned) if self.logarithmic else learned
+        out = np.zeros(scores.shape, np.float32)
+        out[..., self.columns] = np.clip(self.curve(learned) if self.curve else learned, 0, 1)
+        return out
 
 
 def _points(scores: np.ndarray, labels: sparse.csr_array) -> tuple[np.ndarray, ...]:

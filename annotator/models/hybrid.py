@@ -134,7 +134,7 @@ class SVMDMBRM(Tagger):
     def sides(self, X: Any) -> np.ndarray:
         """The normalised scores of the SVMs and of DMBRM, for fusing with any λ."""
         sides = np.concatenate(self._in_blocks(X, self._sides), axis=1, dtype=np.float32)
-        return self._widened(sides, self.floor_)
+        return self._widened(sides)
 
     def _score(self, features: Features) -> np.ndarray:
         svm, dmbrm = self._sides(features)

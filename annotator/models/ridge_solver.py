@@ -32,7 +32,7 @@ def inverse(matrix: np.ndarray, penalty: float) -> np.ndarray:
 
 def fit_kernel(kernel: np.ndarray, labels: Any, penalty: float) -> RidgeFit:
     """Ridge on an n × n kernel, which is overwritten, about each tag's frequency."""
-    targets = sparse.csr_array(labels).astype(np.float32).toarray()
+    targets = np.asarray(labels.toarray() if sparse.issparse(labels) else labels, np.float32)
     offsets = targets.mean(axis=0)
     inverted = inverse(kernel, penalty)
     weights = inverted @ (targets - offsets)

@@ -11,7 +11,7 @@ from annotator.features.distances import spread_sample
 from annotator.features.kernels import Kind
 from annotator.features.space import Space
 from annotator.models.base import Tagger
-from annotator.models.calibration import Scaling, Sigmoids
+from annotator.models.calibration import Calibration, Scaling, Sigmoids
 from annotator.models.svm_training import Loss, Problems, train
 from annotator.models.tolerance import EQUAL_WEIGHTS, Tolerance, VisualScaling
 from annotator.models.validation import Judge, assign_folds
@@ -152,12 +152,10 @@ class SVM(Tagger):
             scalings[name].lift(self.counts_ == len(held_out), len(held_out) ** 0.5)
         return scalings[name]
 
-    def _calibrate(self, held_out: np.ndarray) -> None:
-        if not isinstance(self.scaling_, Sigmoids):
-            super()._calibrate(held_out)
-
-    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return scores if isinstance(self.scaling_, Sigmoids) else super()._probabilities(scores)
+    def _calibration(self, held_out: np.ndarray) -> Calibration:
+        if isinstance(self.scaling_, Sigmoids):
+            return Calibration(self.columns_, None)
+        return super()._calibration(held_out)
 
     def _matrix(self, new: Features | None) -> np.ndarray:
         if self.space_.is_large:

@@ -14,6 +14,7 @@ from scipy import sparse
 from annotator import memory, models
 from annotator.collection import Collection
 from annotator.errors import InputError
+from annotator.features import encoders
 from annotator.features.space import Space
 from annotator.models.fusion import Fusion
 from annotator.models.tolerance import Tolerance
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 # Raise this when a method's results change, so that cached ones are not taken for them.
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 _LARGE_RUNS_IN_MEMORY = 3
 
 
@@ -36,7 +37,8 @@ class Run(NamedTuple):
 
     `scores` and `probabilities` are of the study's `test` images. `all_scores` has a row for
     every image of the collection, held out for the training images. `seconds` covers choosing
-    settings, training and scoring, but not the distances that methods share.
+    settings, training and scoring, but not the distances that methods share. `calibration`
+    turns rows of scores into probabilities.
     """
 
     scores: np.ndarray
@@ -44,6 +46,7 @@ class Run(NamedTuple):
     all_scores: np.ndarray
     seconds: float
     settings: dict[str, Any]
+    calibration: Callable[[np.ndarray], np.ndarray]
 
 
 class Study:
@@ -137,20 +140,18 @@ class Study:
     def has(self, name: tuple[Any, ...]) -> bool:
         return name in self._memo or self._cache.has(digest(self.key, name))
 
-    def _text_for(self, method: str) -> tuple[str, np.ndarray] | None:
-        return self._tag_vectors if method == "best" else None
-
     def fit(self, method: str, space: Space, rows: np.ndarray, labels: Any = None) -> Tagger:
         """Train on `rows`, whose `space` is given, with their own tags or with `labels`."""
         model = models.make(method)
-        if text := self._text_for(method):
-            model.set_params(tag_vectors=text)
+        if "tag_vectors" in model.get_params():
+            model.set_params(tag_vectors=self._tag_vectors)
         absent = None if self.confirmed_absent is None else self.confirmed_absent[rows]
         labels = self.collection.labels[rows] if labels is None else labels
         return model.fit(space, labels, confirmed_absent=absent)
 
     def _run_name(self, method: str) -> tuple[Any, ...]:
-        return "run", method, digest(self._text_for(method))
+        # `best` reads the tags' text once the encoders are installed.
+        return "run", method, method == "best" and encoders.installed()
 
     def has_run(self, method: str) -> bool:
         return self.has(self._run_name(method))
@@ -162,6 +163,8 @@ class Study:
         models.make(method)  # Imports, and refuses an unknown name, before the clock starts.
         if method != "frequency":
             self.train_space.prepare(method.startswith(("ksvm", "best")))
+        if method == "best":
+            _ = self._tag_vectors  # Encoded once, like the images.
         start = time.perf_counter()
         model: Any = self.fit(method, self.train_space, self.train)
         scores = np.empty(self.collection.labels.shape, np.float32)
@@ -178,7 +181,8 @@ class Study:
             scores[others] = model.decision_function(self.features[others])
         seconds = time.perf_counter() - start
         tested = scores[self.test]
-        return Run(tested, model.probabilities(tested), scores, seconds, model.settings_)
+        calibration = model.calibration_
+        return Run(tested, calibration(tested), scores, seconds, model.settings_, calibration)
 
     def require_test_images(self) -> None:
         if len(self.test) == 0:

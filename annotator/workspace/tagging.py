@@ -72,7 +72,7 @@ class Model:
         known = self.tagger.columns_
         for rows in blocks(len(names), 8192):
             scores = self.tagger.decision_function(features[rows])
-            probabilities = self.tagger.probabilities(scores)[:, known]
+            probabilities = self.tagger.calibration_(scores)[:, known]
             scores, most = scores[:, known], top or len(known)
             if min_probability is not None:
                 scores = probabilities

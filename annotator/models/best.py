@@ -1,0 +1,78 @@
+"""The default method: the combination of models that wins on held-out training data."""
+
+import numpy as np
+from scipy import sparse
+
+from annotator import progress
+from annotator.features.descriptor import Features
+from annotator.models.base import Tagger
+from annotator.models.baselines import TwoPassKNN
+from annotator.models.calibration import Calibration, Sigmoids
+from annotator.models.dmbrm import DMBRM
+from annotator.models.rarity import Rarity
+from annotator.models.ridge import KernelRidge
+from annotator.models.stacking import Stack
+from annotator.models.svm import SVM
+from annotator.models.wording import Wording
+
+
+class Best(Tagger):
+    """Kernel ridge, 2PKNN, DMBRM, two SVMs, tag context and the tags' text, stacked.
+
+    The stack's output is calibrated for each tag, which gives `predict_proba`. The scores are
+    those probabilities with a correction for rare tags. A large collection uses ridge, 2PKNN,
+    context and text only.
+
+    Parameters
+    ----------
+    tag_vectors : a descriptor's name, and each tag's text as a vector in its space; or None.
+    """
+
+    _score_matrices = 8
+
+    def __init__(
+        self, *, tag_vectors: tuple[str, np.ndarray] | None = None, random_state: int = 0
+    ) -> None:
+        self.tag_vectors = tag_vectors
+        self.random_state = random_state
+
+    def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
+        seed, self.ridge_ = self.random_state, KernelRidge()
+        self.members_: dict[str, Tagger] = {"ridge": self.ridge_, "2pknn": TwoPassKNN()}
+        if not self.space_.is_large:
+            self.members_ |= {
+                "dmbrm": DMBRM(random_state=seed),
+                "ksvm": SVM(normalisation="platt", random_state=seed),
+                "ksvm-relaxed": SVM(loss="relaxed", normalisation="platt", random_state=seed),
+            }
+        evidence = {}
+        for name, member in progress.track(self.members_.items(), "Training the models to combine"):
+            member.fit(self.space_, self.labels_, confirmed_absent=confirmed_absent)
+            evidence[name] = vars(member).pop("held_out_scores_")
+        self.wording_ = None
+        if self.tag_vectors is not None:
+            name, vectors = self.tag_vectors
+            if vectors[self.columns_].any():
+                self.wording_, text = Wording.fit(self.ridge_, name, vectors[self.columns_])
+                evidence |= text
+        self.stack_, logits, chosen = Stack.fit(evidence, self.labels_, seed)
+        del evidence
+        self.sigmoids_ = Sigmoids.fit(logits, self.labels_, pooling=100)
+        probabilities = self.sigmoids_(logits)
+        self.rarity_, power = Rarity.fit(probabilities, self.labels_)
+        self.settings_ = {
+            "chosen": chosen,
+            "text": self.wording_ is not None,
+            "rarity_power": power,
+            "rarity_pivot": self.rarity_.pivot,
+        }
+        return self.rarity_(probabilities)
+
+    def _calibration(self, held_out: np.ndarray) -> Calibration:
+        return Calibration(self.columns_, self.rarity_.inverse())
+
+    def _score(self, features: Features) -> np.ndarray:
+        evidence = {name: member._score(features) for name, member in self.members_.items()}
+        if self.wording_ is not None:
+            evidence |= self.wording_(self.ridge_, features)
+        return self.rarity_(self.sigmoids_(self.stack_(evidence)))
