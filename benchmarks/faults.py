@@ -46,3 +46,29 @@ def swap(labels: np.ndarray, random: Random, distances: np.ndarray) -> np.ndarra
         rows = rows[: round(0.05 * len(rows))]
         faulty[rows, column], faulty[rows, apart[column].argmin()] = False, True
     return faulty
+
+
+def split_tag(labels: np.ndarray, random: Random, column: int) -> np.ndarray:
+    """Half of a tag's images get a new last tag in its place."""
+    moved = labels[:, column] & (random.random(len(labels)) < 0.5)
+    faulty = np.column_stack([labels, moved])
+    faulty[moved, column] = False
+    return faulty
+
+
+def thin_parent(labels: np.ndarray, random: Random, parent: int) -> np.ndarray:
+    """A tag is dropped from 40% of its images."""
+    faulty = labels.copy()
+    faulty[random.random(len(labels)) < 0.4, parent] = False
+    return faulty
+
+
+def parents(labels: np.ndarray) -> dict[int, list[int]]:
+    """Each tag that is on 90% of the images of rarer tags (of 30 or more), with those tags."""
+    counts = labels.sum(axis=0)
+    given = (labels.T.astype(np.float32) @ labels) / np.maximum(counts, 1)[:, None]
+    implied = (given >= 0.9) & (counts[:, None] >= 30) & (counts[:, None] < 0.9 * counts)
+    return {
+        int(parent): np.flatnonzero(implied[:, parent]).tolist()
+        for parent in np.flatnonzero(implied.any(axis=0))
+    }

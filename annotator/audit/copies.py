@@ -30,8 +30,10 @@ def find_copies(space: Space) -> Copies:
     near = space.neighbours(NEIGHBOURS)
     # In a small collection the tenth neighbour is already another subject.
     usual = np.median(near.distances[:, min(_USUAL_NEIGHBOUR, count // 10)])
-    # The farthest neighbour lowers the bar in a crowd, such as many pictures of plain sky.
-    reach = np.maximum(_SHARE_OF_USUAL * np.minimum(usual, near.distances[:, -1]), _IDENTICAL)
+    # The farthest neighbour lowers the bar in a crowd, such as many pictures of plain sky, but
+    # only so far: it may be a crowd of copies.
+    around = np.clip(near.distances[:, -1], usual / 2, usual)
+    reach = np.maximum(_SHARE_OF_USUAL * around, _IDENTICAL)
     rows, ranks = np.nonzero(near.distances <= np.minimum(reach[:, None], reach[near.rows]))
     ends = np.sort(np.column_stack([rows, near.rows[rows, ranks]]), axis=1)
     pairs, first = np.unique(ends, axis=0, return_index=True)

@@ -30,6 +30,11 @@ class Evidence(NamedTuple):
     sampling_rate: np.ndarray  # the chance of that for an absent pair with this evidence
     values: np.ndarray
 
+    @property
+    def strongest_tie(self) -> np.ndarray:
+        """The highest share of images with the tag, among those with one of the other tags."""
+        return self.values[:, -1]
+
 
 class _Counts(NamedTuple):
     """Sums over images, from which the ties between tags are worked out."""

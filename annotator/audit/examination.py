@@ -8,7 +8,7 @@ from annotator import memory
 from annotator.audit.evidence import FOLDS, Witnesses
 from annotator.audit.judge import Suspects, judge
 from annotator.audit.looks import look, shares
-from annotator.audit.pairs import Pair, find_pairs
+from annotator.audit.pairs import Pair, find_pairs, resemblances, swap_odds
 from annotator.collection import Collection
 from annotator.features.space import Space
 
@@ -46,13 +46,16 @@ def examine(collection: Collection, space: Space, groups: np.ndarray) -> Examina
     folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % FOLDS
     evidence = Witnesses(looks, labels, np.diff(collection.labels.indptr), share).gather(folds)
     frequency = (share @ labels + 0.5) / (share.sum() + 1)
+    resemblance = resemblances(looks.scores, labels, share)
+    present = evidence.rows[evidence.present], evidence.columns[evidence.present]
+    swapped = swap_odds(looks.scores, labels, resemblance)[present]
     missing, wrong = (
         suspects._replace(columns=judged[suspects.columns].astype(np.int32))
-        for suspects in judge(evidence, folds, frequency, collection.is_tagged)
+        for suspects in judge(evidence, folds, frequency, collection.is_tagged, swapped)
     )
     pairs = [
         pair._replace(first=int(judged[pair.first]), second=int(judged[pair.second]))
-        for pair in find_pairs(looks.scores, labels, share)
+        for pair in find_pairs(looks.scores, labels, share, resemblance)
     ]
     heard_first = np.argsort(looks.say == 0, axis=1, kind="stable")[:, :_NEIGHBOURS_KEPT]
     similar = np.take_along_axis(np.where(looks.say > 0, looks.neighbours.rows, -1), heard_first, 1)

@@ -8,7 +8,7 @@ one are proportional to these odds, so no faults have to be planted to learn fro
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from annotator.audit.evidence import VISUAL_COLUMNS, Evidence
 from annotator.parallel import blocks
@@ -19,6 +19,10 @@ from annotator.progress import track
 _MISSING_ODDS = 0.5
 _WRONG_ODDS = 0.05
 _JUDGES = 3
+# Slips favour common tags, though less than in proportion to their use.
+_PULL_OF_COMMON_TAGS = 0.6
+_TYPICAL_FREQUENCY = 0.05
+_WEIGHT_OF_TIES = 0.35
 _FEWEST_FOR_A_LINE = 40
 _FEWEST_FOR_TREES = 1000
 
@@ -32,9 +36,16 @@ class Suspects(NamedTuple):
 
 
 def judge(
-    evidence: Evidence, folds: np.ndarray, frequency: np.ndarray, is_tagged: np.ndarray
+    evidence: Evidence,
+    folds: np.ndarray,
+    frequency: np.ndarray,
+    is_tagged: np.ndarray,
+    swap_odds: np.ndarray,
 ) -> tuple[Suspects, Suspects]:
-    """The absent pairs as missing tags, and the present pairs as wrong ones."""
+    """The absent pairs as missing tags, and the present pairs as wrong ones.
+
+    `swap_odds` has a value for each present pair of `evidence`.
+    """
     rows, columns, present = evidence[:3]
     log_odds = np.zeros(len(rows))
     turns = folds[rows] % _JUDGES
@@ -49,17 +60,24 @@ def judge(
             used = slice(VISUAL_COLUMNS)
         log_odds[in_company] = _log_odds(evidence, used, examples, in_company)
 
-    missing = expit(log_odds + np.log(_MISSING_ODDS))
+    # Neighbours that all lack a tag excuse each other. The rest of the collection does not.
+    tie = evidence.strongest_tie
+    missing = _MISSING_ODDS * (np.exp(log_odds) + _WEIGHT_OF_TIES * tie**2 / (1.02 - tie))
+    missing /= 1 + missing
     # Where untagged images are the majority, their suggestions would bury every other finding.
     missing[~is_tagged[rows]] *= min(1, is_tagged.sum() / max((~is_tagged).sum(), 1))
-    # Each use of a tag is as likely to be a slip, so a tag is measured against its frequency.
-    wrong = expit(logit(frequency[columns]) - log_odds + np.log(_WRONG_ODDS))
-    return _ranked(evidence, missing, ~present), _ranked(evidence, wrong, present)
+
+    typical = logit(_TYPICAL_FREQUENCY)
+    slip = typical + _PULL_OF_COMMON_TAGS * (logit(frequency[columns[present]]) - typical)
+    wrong = _WRONG_ODDS * (np.exp(slip - log_odds[present]) + swap_odds)
+    return _ranked(evidence, ~present, missing[~present]), _ranked(
+        evidence, present, wrong / (1 + wrong)
+    )
 
 
-def _ranked(evidence: Evidence, scores: np.ndarray, among: np.ndarray) -> Suspects:
-    order = np.flatnonzero(among)[np.argsort(-scores[among], kind="stable")]
-    return Suspects(evidence.rows[order], evidence.columns[order], scores[order])
+def _ranked(evidence: Evidence, among: np.ndarray, scores: np.ndarray) -> Suspects:
+    order = np.argsort(-scores, kind="stable")
+    return Suspects(evidence.rows[among][order], evidence.columns[among][order], scores[order])
 
 
 def _fewest(answers: np.ndarray) -> int:
@@ -103,4 +121,4 @@ def _log_odds(
         for rows in blocks(len(questions), 2**17)
     ]
     # Absent pairs were thinned out for learning, which raised the odds by this much.
-    return np.concatenate(answered) + np.log(evidence.sampling_rate[asked])
+    return np.concatenate(answered).clip(-30, 30) + np.log(evidence.sampling_rate[asked])

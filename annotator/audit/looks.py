@@ -39,53 +39,47 @@ def shares(groups: np.ndarray, is_tagged: np.ndarray) -> np.ndarray:
 
 
 def look(space: Space, labels: sparse.csr_array, groups: np.ndarray, share: np.ndarray) -> Looks:
-    neighbours = _tagged_neighbours(space, share > 0)
-    say = share[neighbours.rows] * (groups[neighbours.rows] != groups[:, None])
-    return Looks(_held_out_scores(space, labels, groups, share), neighbours, say)
+    """In the ridge, a group of copies is one witness with their mean tags.
 
-
-def _part_of(space: Space, rows: np.ndarray) -> Space:
-    if len(rows) == len(space):
-        return space
+    Leaving that witness out, which is exact and free, leaves the whole group out.
+    """
+    tagged = np.flatnonzero(share)
+    _, first, place = np.unique(groups[tagged], return_index=True, return_inverse=True)
+    averaging = sparse.csr_array((share[tagged], (place, tagged)), (len(first), len(space)))
+    rows = tagged[first]
     with progress.listening(None):  # The user has been told once that the collection is large.
-        return Space(space.features[rows])
+        witnesses = Space(space.features[rows])
+    witness_of_group = np.full(groups.max() + 1, -1)
+    witness_of_group[groups[rows]] = np.arange(len(rows))
+    scores = _held_out_scores(space, witnesses, averaging @ labels, witness_of_group[groups])
 
-
-def _tagged_neighbours(space: Space, is_tagged: np.ndarray) -> Neighbours:
-    if is_tagged.mean() >= 0.6:
-        return space.neighbours(NEIGHBOURS)
-    tagged = np.flatnonzero(is_tagged)
-    among = _part_of(space, tagged)
-    # A tagged image finds itself too; as its own copy it then has no say.
-    parts = [
-        among.neighbours(NEIGHBOURS, space.features[rows])
-        for rows in progress.track(blocks(len(space), 2048), "Finding similar tagged images")
-    ]
-    rows, distances = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return Neighbours(tagged[rows].astype(np.int32), distances)
+    near, distances = (part.copy() for part in space.neighbours(NEIGHBOURS))
+    say = share[near] * (groups[near] != groups[:, None])
+    # An image among untagged ones, or among its copies, has to look further for its witnesses.
+    width = min(near.shape[1], len(rows))
+    deprived = np.flatnonzero(say.sum(axis=1) < width / 2)
+    for block in progress.track(blocks(len(deprived), 1024), "Finding similar tagged images"):
+        images = deprived[block]
+        found = witnesses.neighbours(width, space.features[images])
+        padding = (0, 0), (0, near.shape[1] - width)
+        near[images] = np.pad(rows[found.rows], padding, "edge")
+        distances[images] = np.pad(found.distances, padding, "edge")
+        say[images] = np.pad(groups[rows[found.rows]] != groups[images, None], padding)
+    return Looks(scores, Neighbours(near, distances), say)
 
 
 def _held_out_scores(
-    space: Space, labels: sparse.csr_array, groups: np.ndarray, share: np.ndarray
+    space: Space, witnesses: Space, targets: sparse.csr_array, witness_of: np.ndarray
 ) -> np.ndarray:
-    """Kernel ridge in which a group of copies is one image with their mean tags.
-
-    Leaving that image out, which is exact and free, leaves the whole group out.
-    """
-    tagged = np.flatnonzero(share)
-    known_groups, first, place = np.unique(groups[tagged], return_index=True, return_inverse=True)
-    averaging = sparse.csr_array((share[tagged], (place, tagged)), (len(first), len(space)))
-    targets = averaging @ labels
-    witnesses = _part_of(space, tagged[first])
+    """Kernel ridge. `witness_of` is -1 for an image that neither has tags nor a copy with tags."""
     gamma, penalty = _choose_settings(witnesses, targets)
     if witnesses.is_large:
         fit = fit_factor(witnesses.factor("chi2", gamma, rank=_RANK), targets, penalty)
     else:
         fit = fit_kernel(witnesses.kernel("chi2", gamma), targets, penalty)
 
-    is_known = np.isin(groups, known_groups)
-    scores = fit.held_out[np.searchsorted(known_groups, np.where(is_known, groups, 0))]
-    unknown = np.flatnonzero(~is_known)
+    scores = fit.held_out[witness_of]
+    unknown = np.flatnonzero(witness_of < 0)
     for rows in blocks(len(unknown), 2048):
         new = space.features[unknown[rows]]
         if witnesses.is_large:

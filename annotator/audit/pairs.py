@@ -11,7 +11,7 @@ IMPLIES, SYNONYMS, LOOK_ALIKE = "implies", "synonyms", "look-alike"
 _SHORTLIST = 400
 _FEWEST_IMAGES = 3
 _EXAMPLES = 6
-_LOWEST_SCORE = 0.05
+_LOWEST_SCORE = 0.1
 
 
 class Pair(NamedTuple):
@@ -26,11 +26,12 @@ class Pair(NamedTuple):
     examples_second: np.ndarray
 
 
-def find_pairs(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray) -> list[Pair]:
+def find_pairs(
+    scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray, resemblance: np.ndarray
+) -> list[Pair]:
     """Strongest first. `scores` are held out, so they show what the pictures alone suggest."""
     by_tag = labels.tocsc()
     images_of = np.split(by_tag.indices, by_tag.indptr[1:-1])
-    resemblance = _resemblance(scores, labels, share)
     either_way = np.triu(np.maximum(resemblance, resemblance.T), 1)
     strongest = np.argsort(-either_way, axis=None, kind="stable")[: _SHORTLIST + 2 * len(images_of)]
     pairs = [
@@ -41,7 +42,24 @@ def find_pairs(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray) 
     return sorted((pair for pair in pairs if pair.score >= _LOWEST_SCORE), key=lambda p: -p.score)
 
 
-def _resemblance(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray) -> np.ndarray:
+def swap_odds(scores: np.ndarray, labels: sparse.csr_array, resemblance: np.ndarray) -> np.ndarray:
+    """Images × tags: the odds that a tag stands in for a look-alike which the image lacks.
+
+    The image's other tags cannot show this: `tiger` goes with `animal` as well as `lion` does.
+    """
+    together = (labels.T.astype(np.float32) @ labels).toarray()
+    sizes = together.diagonal()
+    mistaken_for = resemblance**2 * np.exp(-10 * together / np.minimum.outer(sizes, sizes))
+    mistaken_for /= mistaken_for.sum(axis=1, keepdims=True) + 0.05
+    odds = np.empty_like(scores)
+    for rows in blocks(len(scores), 8192):
+        fits = scores[rows].clip(0, 1)
+        rivals = fits**3 * ~labels[rows].toarray()
+        odds[rows] = rivals @ mistaken_for.astype(np.float32) / (fits**2 + 0.01)
+    return odds
+
+
+def resemblances(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray) -> np.ndarray:
     """[a, b]: how much the images with a but not b look like b; 1 is as much as b's own."""
     weighted = sparse.csr_array(labels * share[:, None])
     together = (weighted.T @ labels).toarray()

@@ -1,5 +1,6 @@
 """Findings as tables, each row with the images and tags behind it."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -39,20 +40,38 @@ class Reasons:
 
     def tags(self, kind: str, suspects: Suspects, similar: np.ndarray) -> pd.DataFrame:
         collection, records = self.collection, []
-        if len(suspects.rows):
-            near = similar[suspects.rows]
-            asked = np.repeat(suspects.columns, near.shape[1])
-            have_it = collection.labels[near.clip(0).ravel(), asked].reshape(near.shape)
-            own_tags = collection.labels[suspects.rows].tocoo()
-            shared = self._together[own_tags.col, suspects.columns[own_tags.row]]
-            starts = np.searchsorted(own_tags.row, np.arange(len(near) + 1))
+        if not len(suspects.rows):
+            return pd.DataFrame(columns=TAG_COLUMNS).astype({"score": float})
+        near = similar[suspects.rows]
+        asked = np.repeat(suspects.columns, near.shape[1])
+        have_it = collection.labels[near.clip(0).ravel(), asked].reshape(near.shape)
+        own_tags = collection.labels[suspects.rows].tocoo()
+        shared = (
+            self._together[own_tags.col, suspects.columns[own_tags.row]]
+            if own_tags.nnz
+            else own_tags.col
+        )
+        starts = np.searchsorted(own_tags.row, np.arange(len(near) + 1))
         for at, (row, column, score) in enumerate(zip(*suspects, strict=True)):
             own, known = slice(starts[at], starts[at + 1]), near[at] >= 0
-            images, by_images = self._by_images(kind, column, near[at, known], have_it[at, known])
+            images, reason = self._by_images(kind, column, near[at, known], have_it[at, known])
+            if kind == "wrong":
+                reason += self._rival(row, near[at, known][:_NEAREST])
             tags, by_tags = self._by_tags(kind, column, own_tags.col[own], shared[own])
             image, tag = collection.images[row], collection.tags[column]
-            records.append((image, tag, kind, score, images, tags, by_images + by_tags))
-        return pd.DataFrame(records, columns=TAG_COLUMNS).astype({"score": float})
+            records.append((image, tag, kind, score, images, tags, reason + by_tags))
+        return pd.DataFrame(records, columns=TAG_COLUMNS)
+
+    def _rival(self, row: int, near: np.ndarray) -> str:
+        """Names the tag that most of the similar images have and this one lacks, if any."""
+        own = self.collection.tags_of(row)
+        theirs = Counter(
+            tag for one in near for tag in self.collection.tags_of(one) if tag not in own
+        )
+        for tag, count in theirs.most_common(1):
+            if count > len(near) / 2:
+                return f" {count} of the nearest {len(near)} have “{tag}” instead."
+        return ""
 
     def _by_images(
         self, kind: str, column: int, near: np.ndarray, have_it: np.ndarray
@@ -84,7 +103,8 @@ class Reasons:
             return [], ""
         count, total = shared[order[0]], others[order[0]]
         amount = f"{'only ' * (kind == 'wrong')}{count:,}" if count else "none"
-        return tags, f" It is on {amount} of the {total:,} other images tagged “{tags[0]}”."
+        tag = collection.tags[column]
+        return tags, f" “{tag}” is on {amount} of the {total:,} other images tagged “{tags[0]}”."
 
     def pairs(self, pairs: list[Pair]) -> pd.DataFrame:
         records = []

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from annotator.audit import find_confusable_pairs, find_duplicates
+from annotator.audit.pairs import _sameness
+
+
+@pytest.mark.parametrize("with_both", [0, 12])
+def test_a_tag_split_in_two_is_found_as_synonyms(zoo, collect, with_both):
+    tags, features = zoo
+    for row in range(360, 385):
+        tags[row] ^= {"rose", "bloom"}
+    for row in range(385, 385 + with_both):
+        tags[row].add("bloom")
+    top = find_confusable_pairs(collect(tags), features).iloc[0]
+    assert ({top.tag, top.other}, top.kind, top.both) == ({"bloom", "rose"}, "synonyms", with_both)
+    assert all(tags[int(image)] & {"rose", "bloom"} == {top.tag} for image in top.tag_images)
+    assert len(top.tag_images) == len(top.other_images) == 6
+
+
+def test_a_thinned_parent_is_found_as_implied(zoo, collect):
+    tags, features = zoo
+    for row in range(120, 144):
+        tags[row].remove("animal")
+    top = find_confusable_pairs(collect(tags), features).iloc[0]
+    assert top[:3].tolist() == ["horse", "animal", "implies"]
+    assert (top.both, top.only_tag, top.only_other) == (36, 24, 180)
+
+
+def test_clean_tags_leave_only_the_look_alikes(zoo, collect):
+    pairs = find_confusable_pairs(collect(zoo[0]), zoo[1])
+    assert pairs[["tag", "other", "kind"]].to_numpy().tolist() == [["lion", "tiger", "look-alike"]]
+
+
+def test_likeness_follows_the_area_under_the_curve():
+    random = np.random.default_rng(0)
+    is_high, share = np.arange(60) >= 30, random.random(60)
+    values = random.integers(5, size=60) + is_high
+    expected = 2 * (1 - roc_auc_score(is_high, values, sample_weight=share))
+    assert _sameness(np.arange(30), np.arange(30, 60), values, share) == pytest.approx(expected)
+
+
+def test_duplicates_are_flagged_for_their_tags_and_their_split(zoo, collect):
+    tags, features = zoo
+    assert find_duplicates(collect(tags), features).empty
+    copies = features[[10, 250, 400]] + np.array([[0], [0.1], [0.05]])
+    collection = collect([*tags, tags[10], tags[250] | {"red"}, tags[400]], test=[482])
+    found = find_duplicates(collection, np.vstack([features, copies]))
+    shown = ["image", "other", "tags_differ", "straddles_split", "only_other"]
+    assert found[shown].to_numpy().tolist() == [
+        ["400", "482", False, True, []],
+        ["250", "481", True, False, ["red"]],
+        ["10", "480", False, False, []],
+    ]

@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.kernel_ridge import KernelRidge
+
+from annotator import progress
+from annotator.audit import Audit, find_missing_tags, find_wrong_tags, looks
+from annotator.audit.evidence import FOLDS, Witnesses
+from annotator.errors import InputError
+from annotator.features.descriptor import Descriptor, Features
+from annotator.features.space import Space
+
+
+def listed(table):
+    return set(zip(table.image.astype(int), table.tag, strict=True))
+
+
+@pytest.mark.parametrize("form", ["exact", "large", "histograms"])
+def test_planted_faults_lead_their_lists_with_reasons(zoo, collect, form, monkeypatch):
+    tags, features = zoo
+    hidden, added = {(130, "animal"), (200, "eagle"), (250, "car")}, {(5, "boat"), (310, "oak")}
+    for row, tag in hidden | added:
+        tags[row] ^= {tag}
+    if form == "large":
+        monkeypatch.setenv("ANNOTATOR_EXACT_LIMIT", "100")
+    if form == "histograms":
+        features = np.rint(10 * (features - features.min()))
+    audit = Audit(collect(tags), features)
+    missing, wrong = audit.missing(), audit.wrong()
+    assert listed(missing.head(5)) >= hidden
+    assert listed(wrong.head(3)) >= added
+    assert missing.score.is_monotonic_decreasing
+    assert wrong.score.is_monotonic_decreasing
+
+    gap = audit.missing(1, "animal").iloc[0]
+    assert (gap.image, gap.kind, gap.supporting_tags) == ("130", "missing", ["horse"])
+    assert gap.reason == (
+        "“animal” is on 10 of the 10 most similar images. "
+        "“animal” is on 59 of the 59 other images tagged “horse”."
+    )
+    assert [int(image) // 60 for image in gap.similar_images] == [2] * 4
+    slip = audit.wrong(1, "boat").iloc[0]
+    assert slip.image == "5"
+    assert {"animal", "lion"} <= set(slip.supporting_tags)
+    assert all("boat" not in tags[int(image)] for image in slip.similar_images)
+
+
+def test_a_tag_dropped_from_a_whole_cluster_is_found(zoo, collect):
+    tags, features = zoo
+    cluster = 120 + np.argsort(np.linalg.norm(features[120:180] - features[120], axis=1))[:12]
+    for row in cluster:
+        tags[row].remove("animal")
+    found = listed(find_missing_tags(collect(tags), features, limit=24))
+    assert found >= {(row, "animal") for row in cluster}
+
+
+def test_a_tag_swapped_for_a_look_alike_is_found_from_both_sides(zoo, collect):
+    tags, features = zoo
+    towards_tiger = features[60:120].mean(axis=0) - features[:60].mean(axis=0)
+    row = int(np.argsort(features[:60] @ towards_tiger)[10])
+    tags[row] ^= {"lion", "tiger"}
+    audit = Audit(collect(tags), features)
+    assert listed(audit.wrong(1)) == {(row, "tiger")}
+    assert "have “lion” instead" in audit.wrong(1).reason[0]
+    assert (row, "lion") in listed(audit.missing(5))
+
+
+@pytest.mark.parametrize("copies", [3, 80])
+def test_copies_that_share_a_mistake_do_not_vouch_for_each_other(zoo, collect, copies):
+    tags, features = zoo
+    jitter = 0.02 * np.random.default_rng(1).normal(size=(copies, 24))
+    features = np.vstack([features, features[130] + jitter])
+    tags[130] ^= {"animal", "boat"}
+    rows = {130, *range(480, 480 + copies)}
+    audit = Audit(collect(tags + [tags[130]] * copies), features)
+    wrong = audit.wrong(len(rows) + 3)
+    assert listed(wrong) >= {(row, "boat") for row in rows}
+    assert listed(audit.missing(len(rows) + 3)) >= {(row, "animal") for row in rows}
+    assert not rows & {int(image) for image in wrong.similar_images[0]}
+
+
+def test_scores_equal_a_ridge_refitted_without_the_image_and_its_copies(zoo, collect, monkeypatch):
+    tags, features = zoo
+    monkeypatch.setattr(looks, "_choose_settings", lambda *_: (1.0, 0.3))
+    labels = collect([*tags[::4], {"oak"}]).labels
+    distinct = Space(Features([Descriptor.from_array("x", features[::4])]))
+    groups = np.append(np.arange(120), 0)
+    space = Space(distinct.features[groups])
+    scores = looks.look(space, labels, groups, looks.shares(groups, np.ones(121, bool))).scores
+
+    kernel, truth = distinct.kernel("rbf"), labels.toarray().astype(float)
+    centre = (truth[1:120].sum(axis=0) + (truth[0] + truth[120]) / 2) / 120
+    ridge = KernelRidge(alpha=0.3, kernel="precomputed").fit(kernel[1:, 1:], truth[1:120] - centre)
+    expected = ridge.predict(kernel[:1, 1:]) + centre
+    np.testing.assert_allclose(scores[[0, 120]], expected[[0, 0]], atol=1e-4)
+
+
+def test_the_evidence_on_a_pair_does_not_depend_on_the_pair(zoo, collect):
+    tags, features = zoo
+    space, groups = Space(Features([Descriptor.from_array("x", features)])), np.arange(480)
+
+    def evidence_on_130_animal():
+        labels, share = collect(tags).labels, np.ones(480, np.float32)
+        seen = looks.look(space, labels, groups, share)
+        found = Witnesses(seen, labels, labels.sum(axis=1), share).gather(groups % FOLDS)
+        return found.values[(found.rows == 130) & (found.columns == 0)][0]
+
+    with_it = evidence_on_130_animal()
+    tags[130].remove("animal")
+    np.testing.assert_allclose(evidence_on_130_animal(), with_it, rtol=0.03, atol=0.01)
+
+
+def test_untagged_images_are_audited_without_flooding_or_counting_against(zoo, collect):
+    tags, features = zoo
+    gaps = [10, 130, 200]
+    for row in gaps:
+        tags[row].remove("animal")
+    more = np.tile(features, (4, 1)) + 0.7 * np.random.default_rng(1).normal(size=(1920, 24))
+    audit = Audit(collect(tags + [set()] * 1920), np.vstack([features, more]))
+    assert listed(audit.missing(4)) >= {(row, "animal") for row in gaps}
+    cars = {int(image) for image in audit.missing(240, "car").image}
+    assert len({row for row in cars if row >= 480 and row % 480 // 60 == 4}) >= 230
+    assert (audit.wrong().score > 0.5).sum() <= 2
+
+
+def test_rare_tags_are_reported_once_and_never_judged(zoo, collect):
+    tags, features = zoo
+    tags[0].add("comet")
+    tags[400].add("comet")
+    said = []
+
+    class Listener:
+        say = said.append
+
+        def advance(self, *step):
+            pass
+
+    audit = Audit(collect(tags), features)
+    with progress.listening(Listener()):
+        named = {*audit.missing(None).tag, *audit.wrong(None).tag, *audit.pairs().tag}
+    assert audit.too_rare == ("comet",)
+    assert [message.endswith("comet") for message in said] == [True]
+    assert "comet" not in named
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.sets(st.sampled_from("abc")), min_size=1, max_size=12),
+    st.sampled_from([1, 2, 12]),
+    st.booleans(),
+)
+def test_any_tiny_collection_gives_scores_in_range(collect, tag_sets, pictures, everywhere):
+    collection = collect([tags | {"all"} if everywhere else tags for tags in tag_sets])
+    features = np.random.default_rng(0).normal(size=(pictures, 5))
+    audit = Audit(collection, features[np.arange(len(tag_sets)) % pictures])
+    for table, present in ((audit.missing(), False), (audit.wrong(), True)):
+        assert table.score.between(0, 1).all()
+        assert all((tag in collection.tags_of(row)) == present for row, tag in listed(table))
+    assert audit.pairs().score.between(0, 1).all()
+    assert len(audit.duplicates()) == max(len(tag_sets) - pictures, 0)
+
+
+def test_ten_images_are_enough_to_find_a_slip(zoo, collect):
+    rows = [*range(240, 245), *range(420, 425)]
+    tags = [{"car"}] * 4 + [{"oak"}] * 6
+    audit = Audit(collect(tags), zoo[1][rows])
+    assert (listed(audit.wrong(1)), listed(audit.missing(1))) == ({(4, "oak")}, {(4, "car")})
+
+
+def test_features_of_the_wrong_length_are_refused(zoo, collect):
+    with pytest.raises(InputError, match=r"479 rows.*zoo\.csv has 480 images"):
+        find_wrong_tags(collect(zoo[0]), zoo[1][1:])
