@@ -156,12 +156,13 @@ def published(view: View, results: Results, methods: list[str], top: int) -> Non
             f"This collection is {ours}, so each of our methods stands above its published rows. "
             "The papers use classic descriptors; only those compare like for like."
         )
-        source = f"{' + '.join(results.study.features.names[:3])}, run here"
+        source = f"Run here on {st.session_state['features']}"
         measured = [
             {"figures": "ours", "name": method, "method": method, "top": count, "source": source}
-            | dict(view.wait(results.measures(method)).loc[count])
+            | dict(row)
             for method in methods
-            for count in sorted({metrics.DEFAULT_TOP, *table["top"][table["method"] == method]})
+            for count, row in view.wait(results.measures(method)).iterrows()
+            if count in {metrics.DEFAULT_TOP, *table["top"][table["method"] == method]}
         ]
         table = pd.concat([pd.DataFrame(measured), table]).sort_values(
             ["method", "top"], kind="stable"

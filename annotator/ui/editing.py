@@ -1,5 +1,6 @@
 """Turning clicks into decisions, undoing them, and saying when results predate them."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,9 @@ from annotator.workspace.workbench import Workbench
 RETRAIN_PAGE = "pages/fix/retrain.py"
 _WATCH_SECONDS = 2
 
+# Skips are not saved. Each is kept with the revision that it followed, for undo.
+Skips = list[tuple[int, set[tuple[str, str]]]]
+
 
 @contextmanager
 def refusals_shown() -> Iterator[None]:
@@ -25,16 +29,15 @@ def refusals_shown() -> Iterator[None]:
         st.toast(plain(error), icon=":material/error:", duration="long")
 
 
-def _skips() -> list[tuple[int, set[tuple[str, str]]]]:
-    """Skips are not saved. Each is kept with the revision that it followed, for undo."""
+def _skips() -> Skips:
     return st.session_state.setdefault("skipped", [])
 
 
-def undo(bench: Workbench) -> None:
-    """Take back the last decision or skip, whichever came later."""
+def undo(bench: Workbench, skips: Skips | None = None) -> None:
+    """Take back the last decision, or the last of `skips` if that came later."""
     with refusals_shown():
-        if _skips() and _skips()[-1][0] >= bench.now.revision:
-            _skips().pop()
+        if skips and skips[-1][0] >= bench.now.revision:
+            skips.pop()
         elif undone := bench.decisions.undo():
             st.toast(plain(f"Undone: {undone}"), icon=":material/undo:")
         else:
@@ -42,22 +45,27 @@ def undo(bench: Workbench) -> None:
 
 
 def handle_events(bench: Workbench) -> bool:
-    """Carry out what was done in the galleries; False if nothing was."""
-    event = None
-    for event in new_events():
-        with refusals_shown():
-            match event["type"]:
-                case "accepted" | "rejected":
-                    bench.decisions.decide(event["pairs"], f"suggestion {event['type']}")
-                case "skipped":
-                    pairs = {(image, tag) for image, tag, _ in event["pairs"]}
-                    _skips().append((bench.now.revision, pairs))
-                case "undo":
-                    undo(bench)
-                case "page":
-                    st.session_state["page"] = event["page"]
-                case "open":
-                    st.query_params["image"] = event["image"]
+    """Carry out what was done in the galleries; False if nothing was.
+
+    Streamlit starts a rerun before the last has ended, and may stop that one at any use of
+    `st`. So runs take turns, and nothing of `st` comes between taking an event and saving it.
+    """
+    event, skips = None, _skips()
+    with st.session_state.setdefault("event lock", threading.Lock()):
+        for event in new_events():
+            with refusals_shown():
+                match event["type"]:
+                    case "accepted" | "rejected":
+                        bench.decisions.decide(event["pairs"], f"suggestion {event['type']}")
+                    case "skipped":
+                        pairs = {(image, tag) for image, tag, _ in event["pairs"]}
+                        skips.append((bench.now.revision, pairs))
+                    case "undo":
+                        undo(bench, skips)
+                    case "page":
+                        st.session_state["page"] = event["page"]
+                    case "open":
+                        st.query_params["image"] = event["image"]
     return event is not None
 
 

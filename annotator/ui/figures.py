@@ -15,6 +15,7 @@ from annotator.ui.text import plotted
 BLUE, ORANGE, GREEN, GREY = "#3574d6", "#e08a1e", "#1f9e72", "#9aa4b2"
 _COLOURS = (BLUE, ORANGE, GREEN, "#c4569c", "#7d63d1", "#35a9c9", "#cf4f45", "#8a9a2b", GREY)
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up")
+_LOG_AXIS = {"type": "log", "tickvals": [step * 10**power for power in range(7) for step in (1, 3)]}
 
 Values = Any  # A sequence, an array or a pandas column.
 
@@ -118,7 +119,7 @@ def tag_frequencies(counts: np.ndarray, tags: Sequence[str], height: int) -> go.
         hovertemplate="%{text}: %{y:,}<extra></extra>",
     )
     titles = "Tags, from the commonest", "Images (log scale)"
-    return _figure([trace], *titles, height, yaxis={"type": "log", "dtick": "D2"})
+    return _figure([trace], *titles, height, yaxis=_LOG_AXIS)
 
 
 def tolerance_histogram(tolerances: np.ndarray, marked: float) -> go.Figure:
@@ -129,9 +130,13 @@ def tolerance_histogram(tolerances: np.ndarray, marked: float) -> go.Figure:
         marker={"color": BLUE},
         hovertemplate="t near %{x:.2f}: %{y:,} images<extra></extra>",
     )
-    axis = {"type": "log", "dtick": 1}
     return _figure(
-        [trace], "Tolerance t", "Images (log scale)", 300, yaxis=axis, shapes=[_upright(marked)]
+        [trace],
+        "Tolerance t",
+        "Images (log scale)",
+        300,
+        yaxis=_LOG_AXIS,
+        shapes=[_upright(marked)],
     )
 
 

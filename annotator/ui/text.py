@@ -38,8 +38,7 @@ TERMS = {
     "map": "Mean average precision: 1 when, for every tag, the images that have it rank first.",
     "image_precision": "The share of an image's predicted tags that are right, on average.",
     "image_recall": "The share of an image's own tags that are predicted, on average.",
-    "t": "The tolerance t of an image for a tag that it lacks runs from 1 (clearly unrelated) "
-    "down to 0 (easily confused with the images that have it).",
+    "t": "The tolerance t runs from 1 (unrelated to the tag) to 0 (easily confused with it).",
     "lambda": "λ weighs the two halves of the hybrid: 0 is the SVMs alone, which learn to tell "
     "each tag apart; 1 is DMBRM alone, which borrows tags from similar images.",
     "top": "Each image is given this many tags, its highest-scoring ones.",

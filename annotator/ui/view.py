@@ -13,6 +13,7 @@ from annotator.ui.gallery import Card, Picture
 from annotator.ui.text import plain
 from annotator.workspace.jobs import Job
 from annotator.workspace.results import Results
+from annotator.workspace.thumbnails import thumbnail
 from annotator.workspace.version import Version
 from annotator.workspace.workbench import Specs, Workbench
 
@@ -51,6 +52,9 @@ class View:
     def picture(self, image: str) -> Picture:
         collection = self.now.collection
         return Picture(image, collection.files[collection.row_of[image]])
+
+    def has_picture(self, image: str) -> bool:
+        return thumbnail(self.picture(image).file) is not None
 
     def card(self, image: str, focus: Sequence[str] = ()) -> Card:
         """The image with its tags as they are now, those in `focus` first."""

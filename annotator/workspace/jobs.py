@@ -13,6 +13,10 @@ from annotator.progress import listening
 Result = TypeVar("Result")
 
 
+def _in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, name="annotator job", daemon=True).start()
+
+
 class _StoppedError(Exception):
     """Not an InputError, which the work itself might catch and carry on."""
 
@@ -94,23 +98,26 @@ class Jobs:
             if (job := self._jobs.get(key)) is None:
                 job = self._jobs[key] = Job(title, work)
                 if quick:
-                    threading.Thread(target=job.run, daemon=True).start()
+                    _in_background(job.run)
                 elif self.running:
                     self._queue.append(job)
                 else:
                     self.running = job
-                    threading.Thread(target=self._work_through, daemon=True).start()
+                    _in_background(self._work_through)
             self._jobs.move_to_end(key)
             for old in list(self._jobs)[: -self._kept]:
                 if self._jobs[old].finished.is_set():
                     del self._jobs[old]
             return job
 
-    def forget(self, unwanted: Callable[[Any, Job], bool]) -> None:
-        """Drop these jobs and their results, so that asking again starts afresh."""
+    def forget(self, unwanted: Callable[[Any, Job], bool]) -> list[Job]:
+        """Stop and drop these jobs, so that asking again starts afresh."""
         with self._lock:
-            for key in [key for key, job in self._jobs.items() if unwanted(key, job)]:
-                self._jobs.pop(key).stop()
+            keys = [key for key, job in self._jobs.items() if unwanted(key, job)]
+            dropped = [self._jobs.pop(key) for key in keys]
+        for job in dropped:
+            job.stop()
+        return dropped
 
     def _work_through(self) -> None:
         while self.running:

@@ -11,6 +11,7 @@ import pandas as pd
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats import ReadOptions
+from annotator.resources import DEMO
 from annotator.workspace.decisions import Decisions
 from annotator.workspace.extraction import Described, check_images, load_features
 from annotator.workspace.home import data_folder
@@ -76,7 +77,11 @@ class Workbench:
     def checked(self, version: Version) -> Job[Collection]:
         """The version less its missing and damaged images. The files are examined once."""
         source, title = self.source.collection, "Checking the images"
-        check = self.jobs.submit(("check",), title, lambda: check_images(source), quick=True)
+
+        def examine() -> Collection:
+            return source if source.source == DEMO else check_images(source)
+
+        check = self.jobs.submit(("check",), title, examine, quick=True)
         if not check.succeeded or version.revision == 0:
             return check
         job = self.jobs.submit(
@@ -143,4 +148,6 @@ def workbench(source: str, options: ReadOptions, *, original: bool = False) -> J
 
 def close(source: str) -> None:
     """Have the source read again when it is next asked for."""
-    _open.forget(lambda key, _: key[0] == source)
+    for opening in _open.forget(lambda key, _: key[0] == source):
+        if opening.succeeded:
+            opening.result().jobs.forget(lambda *_: True)

@@ -119,7 +119,7 @@ with actions:
     )
     if names is None:
         st.button(
-            f"Add these {counted(len(table), 'tag')}",
+            f"Add {counted(len(table), 'tag')}",
             disabled=table.empty,
             on_click=add_to_collection,
             args=[table],

@@ -71,12 +71,13 @@ def card(at: int) -> Card:
     card.score = "t 1.00" if card.status == "rejected" else f"t {found.t:.2f}"
     card.bars = {label: getattr(found, name) for name, (label, _) in PARTS.items()}
     if found.nearest_positive >= 0:
-        card.evidence = [view.picture(collection.images[found.nearest_positive])]
-        card.note = "The nearest with the tag. " if card.evidence[0].file else ""
+        nearest = collection.images[found.nearest_positive]
+        card.evidence = [view.picture(nearest)]
+        card.note = "Nearest with the tag\n"
+        if not view.has_picture(nearest):
+            card.note = f"Nearest with the tag: {nearest}\n"
     partner = found.cooccurring_column
-    card.note += (
-        f"Goes with it: “{collection.tags[partner]}”." if partner >= 0 else "No tag goes with it."
-    )
+    card.note += f"Related tag: “{collection.tags[partner]}”" if partner >= 0 else "No related tag"
     return card
 
 
@@ -88,11 +89,13 @@ if widgets.open_tab(["Images", "Distribution and loss"]) == "Images":
         widgets.nothing_here("Nothing is left to decide for this tag. Choose another, or retrain.")
     paged_gallery(open_ones, card, view=(tag, k, *weights), width=210)
 else:
-    lowest_t = round(float(table["t"].iloc[0]), 2)
+    # An image ruled out since the last training has t = 1 already.
+    ruled_out = [collection.row_of.get(i) for i, has in view.now.decided(tag).items() if not has]
+    tolerances = table["t"].mask(table["row"].isin(ruled_out), 1)
     figures_row = [
         ("Images without the tag", f"{len(table):,}"),
-        ("Lowest t", f"{lowest_t:.2f}"),
-        ("Median t", f"{table['t'].median():.2f}"),
+        ("Lowest t", f"{tolerances.min():.2f}"),
+        ("Median t", f"{tolerances.median():.2f}"),
     ]
     for column, (label, value) in zip(st.columns(3), figures_row, strict=True):
         column.metric(label, value, border=True, help=TERMS["t"] if "t" in label.split() else None)
@@ -100,7 +103,7 @@ else:
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader("How t is spread", anchor=False)
-        figures.show(figures.tolerance_histogram(table["t"], t))
+        figures.show(figures.tolerance_histogram(tolerances, t))
         st.caption("Most images are clearly unrelated. The few on the left are the confusing ones.")
     with right:
         st.subheader("What a mistake costs", anchor=False)

@@ -34,7 +34,7 @@ steps = [
 ]
 for column, (page, label, text) in zip(st.columns(len(steps)), steps, strict=True):
     with column.container(border=True, height="stretch", gap="xxsmall"):
-        st.page_link(f"pages/{page}.py", label=f"**{label}**")
+        st.page_link(f"pages/{page}.py", label=f":primary[**{label}** :material/arrow_forward:]")
         st.caption(text)
 
 tags = widgets.by_frequency(collection)

@@ -91,7 +91,7 @@ function drawCard(gallery, card, index) {
     (card.note || evidence.length > 0) &&
       element(
         "div",
-        evidence.length === 1 ? "reason beside" : "reason",
+        card.bars.length ? "reason beside" : "reason",
         evidence.length > 0 &&
           element("div", "evidence", ...evidence.map((other) => picture(gallery, other, "small"))),
         Object.assign(element("p", "", card.note), { title: card.note }),
