@@ -59,13 +59,8 @@ class Best(Tagger):
         del evidence
         self.sigmoids_ = Sigmoids.fit(logits, self.labels_, pooling=100)
         probabilities = self.sigmoids_(logits)
-        self.rarity_, power = Rarity.fit(probabilities, self.labels_)
-        self.settings_ = {
-            "chosen": chosen,
-            "text": self.wording_ is not None,
-            "rarity_power": power,
-            "rarity_pivot": self.rarity_.pivot,
-        }
+        self.rarity_, correction = Rarity.fit(probabilities, self.labels_)
+        self.settings_ = {"chosen": chosen, "text": self.wording_ is not None} | correction
         return self.rarity_(probabilities)
 
     def _calibration(self, held_out: np.ndarray) -> Calibration:

@@ -1,4 +1,4 @@
-"""The correction that spends an image's spare places on rare tags that are plausible."""
+"""The correction that gives an image's places to the tags whose F1 gains most from them."""
 
 from dataclasses import dataclass
 
@@ -8,34 +8,37 @@ from scipy import sparse
 from annotator import metrics
 from annotator.models.validation import Judge
 
-_POWERS = (0.0, 0.2, 0.4, 0.6, 0.8)
-_PIVOTS = (0.01, 0.02, 0.04, 0.08)
+_POWERS = (0.0, 0.35, 0.7, 1.0)
+_CAUTIONS = (0.5, 0.75, 1.0)
 _BATCH = 500
 _IMAGE_PRECISION_GIVEN_UP = 0.015
 
 
 @dataclass
 class Rarity:
-    """A map of [0, 1] onto itself for each tag, with the slope `gains` at `pivot`.
+    """A rising map of [0, 1] onto itself for each tag: `pivots` go to `levels`, at `slopes`.
 
-    Above the pivot a rare tag's score rises faster than its probability, below it falls faster.
-    The order of images within a tag does not change, and a sure tag stays near 1.
+    A tag's F1 gains from a prediction whose probability is above half its best F1 (the pivot),
+    and gains more the rarer the tag is (the slope). The order of images within a tag does not
+    change, and a sure tag stays near 1.
     """
 
-    gains: np.ndarray
-    pivot: float
+    pivots: np.ndarray
+    levels: np.ndarray
+    slopes: np.ndarray
 
     def __call__(self, p: np.ndarray) -> np.ndarray:
-        pivot = np.float32(self.pivot)
-        above, below = np.maximum(p - pivot, 0) / (1 - pivot), np.minimum(p / pivot, 1)
-        above = self.gains * above / (1 + (self.gains - 1) * above)
-        return (1 - pivot) * above + pivot * below / (below + self.gains * (1 - below))
+        pivots, levels = self.pivots, self.levels
+        above, below = np.maximum(p - pivots, 0) / (1 - pivots), np.minimum(p / pivots, 1)
+        up, down = self.slopes * (1 - pivots) / (1 - levels), self.slopes * pivots / levels
+        above = up * above / (1 - above + up * above)
+        return (1 - levels) * above + levels * below / (below + down * (1 - below))
 
     def inverse(self) -> "Rarity":
-        return Rarity(1 / self.gains, self.pivot)
+        return Rarity(self.levels, self.pivots, 1 / self.slopes)
 
     @staticmethod
-    def fit(held_out: np.ndarray, labels: sparse.csr_array) -> tuple["Rarity", float]:
+    def fit(held_out: np.ndarray, labels: sparse.csr_array) -> tuple["Rarity", dict[str, float]]:
         """The correction with the best held-out F1 that costs little per-image precision.
 
         F1 is averaged over batches, because a rare tag fares differently among a few hundred
@@ -44,14 +47,26 @@ class Rarity:
         judge, counts = Judge(labels, 5000), np.asarray(labels.sum(axis=0))
         order = np.random.default_rng(0).permutation(len(judge.rows))
         batches = np.array_split(order, max(len(order) // _BATCH, 1))
-        sample, trials = held_out[judge.rows], []
-        for power in _POWERS:
-            gains = ((np.median(counts) / counts) ** power).astype(np.float32)
-            for pivot in _PIVOTS if power else _PIVOTS[:1]:
-                rarity = Rarity(gains, pivot)
-                ranked = metrics.ranked_tags(rarity(sample), judge.top)
-                found = [metrics.of_ranking(judge.truth[rows], ranked[rows]) for rows in batches]
-                f1, precision = (np.mean([m[k] for m in found]) for k in ("f1", "image_precision"))
-                trials.append((f1, precision, rarity, power))
+        sample, thresholds = held_out[judge.rows], _best_f1(held_out, counts) / 2
+        trials = []
+        for caution, power in [(0.0, 0.0), *((c, p) for c in _CAUTIONS for p in _POWERS)]:
+            pivots = np.clip(caution * thresholds, 0.005, 0.5).astype(np.float32)
+            slopes = ((np.median(counts) / counts) ** power).astype(np.float32)
+            rarity = Rarity(pivots, np.full_like(pivots, pivots.mean()), slopes)
+            ranked = metrics.ranked_tags(rarity(sample), judge.top)
+            found = [metrics.of_ranking(judge.truth[rows], ranked[rows]) for rows in batches]
+            f1, precision = (np.mean([m[k] for m in found]) for k in ("f1", "image_precision"))
+            trials.append((f1, precision, rarity, {"caution": caution, "rarity_power": power}))
         least = trials[0][1] - _IMAGE_PRECISION_GIVEN_UP
         return max((t for t in trials if t[1] >= least), key=lambda trial: trial[0])[2:]
+
+
+def _best_f1(probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The F1 that each tag can expect at its best threshold, if the probabilities hold."""
+    given = np.arange(1, len(probabilities) + 1)
+    return np.array(
+        [
+            np.max(2 * np.sort(column)[::-1].cumsum() / (given + count))
+            for column, count in zip(probabilities.T, counts, strict=True)
+        ]
+    )
