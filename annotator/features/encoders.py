@@ -5,7 +5,8 @@ from __future__ import annotations
 import importlib.util
 import math
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from annotator.features.descriptor import Descriptor
 from annotator.progress import say
 
 _loading = threading.Lock()
+_gpu = threading.Lock()  # Apple's backend crashes when two threads use it at once.
 
 
 def installed() -> bool:
@@ -31,13 +33,17 @@ def device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def pretrained(kind: str, repository: str) -> Any:
-    """The transformers class `kind`, loaded from `repository` and downloaded the first time."""
+def require_extra(purpose: str) -> None:
     if not installed():
         raise InputError(
-            f"{repository} needs PyTorch and transformers. Install them with "
-            "`pip install 'annotator[deep]'`, or use `--features classic`."
+            f"{purpose} needs PyTorch and transformers. Install them with "
+            "`pip install '.[deep]'` in Annotator's folder, or use `--features classic`."
         )
+
+
+def pretrained(kind: str, repository: str) -> Any:
+    """The transformers class `kind`, loaded from `repository` and downloaded the first time."""
+    require_extra(repository)
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -57,6 +63,15 @@ def pretrained(kind: str, repository: str) -> Any:
             "the free disk space, set HF_HOME to a copy of another machine's model cache, or use "
             f"`--features classic`. The cause: {cause}"
         ) from error
+
+
+def forward(network: Any, inputs: np.ndarray, pool: Callable[[Any], np.ndarray]) -> np.ndarray:
+    """One pass on one core: giving each core its own pass beats sharing them within a layer."""
+    import torch
+
+    torch.set_num_threads(1)
+    with torch.inference_mode(), nullcontext() if network.device.type == "cpu" else _gpu:
+        return pool(network(torch.from_numpy(inputs).to(network.device)))
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
@@ -105,16 +120,9 @@ class Encoder:
         self, images: Sequence[Image.Image], learned: Mapping[str, np.ndarray]
     ) -> list[Descriptor]:
         network = self.network()
-        import torch
-
-        # Callers give each core its own images, which beats sharing the cores within a layer.
-        torch.set_num_threads(1)
-        rows = []
-        # One image a pass: on a CPU it is as fast as a batch, and no image can affect another.
-        with torch.inference_mode():
-            for image in images:
-                pixels = torch.from_numpy(self.pixels(image, self.input_size(image))[None])
-                rows.append(self.pool(network(pixels.to(network.device))))
+        # One image a pass: on a CPU nearly as fast as a batch, and no image can affect another.
+        inputs = (self.pixels(image, self.input_size(image))[None] for image in images)
+        rows = [forward(network, pixels, self.pool) for pixels in inputs]
         return [Descriptor(self.name, unit_rows(np.concatenate(rows)))]
 
 

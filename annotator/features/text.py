@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from annotator.features.encoders import SIGLIP, device, pretrained, unit_rows
-from annotator.parallel import blocks
-from annotator.progress import track
+from annotator.features.encoders import SIGLIP, device, forward, pretrained, unit_rows
+from annotator.parallel import blocks, threads
 
 VERSION = 1
 _TOKENS = 64  # SigLIP reads its last position, so texts must be padded as they were in training.
@@ -16,15 +15,12 @@ def encode_tags(tags: Sequence[str]) -> np.ndarray:
     """A row of unit length for each tag."""
     tokenizer = pretrained("AutoTokenizer", SIGLIP.repository)
     network = pretrained("SiglipTextModel", SIGLIP.repository).to(device())
-    import torch
-
     texts = [f"a picture of {tag.replace('_', ' ').lower()}." for tag in tags]
-    tokens = tokenizer(
-        texts, padding="max_length", truncation=True, max_length=_TOKENS, return_tensors="pt"
-    )["input_ids"].to(network.device)
-    with torch.inference_mode():
-        rows = [
-            network(tokens[block]).pooler_output.cpu().numpy()
-            for block in track(blocks(len(tags), 16), "Reading the tags with SigLIP")
-        ]
-    return unit_rows(np.concatenate(rows))
+    encoded = tokenizer(texts, padding="max_length", truncation=True, max_length=_TOKENS)
+    tokens = np.array(encoded["input_ids"], np.int64)
+    rows = threads(
+        lambda block: forward(network, tokens[block], SIGLIP.pool),
+        blocks(len(tags), 8),
+        "Reading the tags with SigLIP",
+    )
+    return unit_rows(np.concatenate(list(rows)))

@@ -11,18 +11,15 @@ import numpy as np
 
 from annotator.collection import Collection, Skipped
 from annotator.errors import InputError
-from annotator.features import encoders, registry, text
+from annotator.features import encoders, registry
 from annotator.features.descriptor import Descriptor, Features
 from annotator.features.files import FeatureFile, read_features, tagprop_descriptor
 from annotator.formats.locate import image_key
 from annotator.progress import say
-from annotator.resources import DEMO
 from annotator.workspace import pixels
 from annotator.workspace.alignment import check_alignment
-from annotator.workspace.cache import digest
-from annotator.workspace.shelf import Shelf
+from annotator.workspace.tag_meanings import is_siglip, text_vectors
 
-DEMO_TAG_VECTORS = DEMO.with_name("tag_vectors.npz")
 _FROM_PIXELS = "`--features classic`, `--features dinov2` or `--features siglip`"
 
 
@@ -62,7 +59,7 @@ def load_features(collection: Collection, specs: Sequence[str] = ()) -> Describe
     parts = [_read(collection, spec) for spec in specs if spec not in computed]
     learned: dict[str, np.ndarray] = {}
     for extractor in registry.extractors(computed):
-        files = _files(collection, range(len(collection)))
+        files = _files(collection)
         is_sample = ~collection.is_test & (collection.is_tagged | ~collection.is_tagged.any())
         own = pixels.learn(
             extractor,
@@ -90,6 +87,8 @@ def describe_files(
             f"The features in {foreign[0]} were made elsewhere, so they cannot be computed for "
             f"new images. Learn with {_FROM_PIXELS} instead."
         )
+    if deep := [name for name in recipe.names if name in encoders.ENCODERS]:
+        encoders.require_extra(f"Describing new images with {deep[0]}")
     parts = [
         _Part(*pixels.describe(one, files, recipe.learned if one.sample_size else {}), one.names)
         for one in registry.extractors(recipe.names)
@@ -106,54 +105,33 @@ def check_images(collection: Collection) -> Collection:
     if not _has_pictures(collection):
         note = "None of the image files was found, so features must come from a file."
         return replace(collection, notes=(*collection.notes, note))
-    faults = pixels.faults(_files(collection, range(len(collection))))
+    faults = pixels.faults(_files(collection))
     return collection.without([Skipped(collection.images[row], faults[row]) for row in faults])
 
 
 def tag_vectors(described: Described) -> tuple[str, np.ndarray] | None:
     """The name of the SigLIP descriptor and each tag's vector in its space, zero if unknown."""
     collection, features, recipe = described
-    if encoders.SIGLIP.name not in recipe.names or not collection.tags:
-        return None
-    descriptor = features.descriptors[recipe.names.index(encoders.SIGLIP.name)]
-    known = _text_vectors(collection.tags)
-    if not known:
-        return None
-    unknown = np.zeros(descriptor.values.shape[1], np.float32)
-    return descriptor.name, np.array([known.get(tag, unknown) for tag in collection.tags])
-
-
-def _text_vectors(tags: Sequence[str]) -> dict[str, np.ndarray]:
-    shipped = read_features(DEMO_TAG_VECTORS, "tags")
-    rows = zip(shipped.names or (), shipped.descriptors[0].values, strict=True)
-    known = {tag: vector for tag, vector in rows if tag in tags}
-    waiting = {digest(tag): tag for tag in tags if tag not in known}
-    with Shelf("tags", text.VERSION) as shelf:
-        for keys, vectors in shelf.find(waiting):
-            pairs = zip(keys, vectors, strict=True)
-            known |= {waiting.pop(key): vector for key, vector in pairs if key in waiting}
-        if waiting and encoders.installed():
-            try:
-                vectors = text.encode_tags(list(waiting.values()))
-            except InputError as error:
-                say(f"Going on without the meaning of {len(waiting):,} of the tags. {error}")
-            else:
-                shelf.add(list(waiting), vectors)
-                known |= zip(waiting.values(), vectors, strict=True)
-    return known
+    for descriptor in features:
+        is_ours = descriptor.name == encoders.SIGLIP.name and descriptor.name in recipe.names
+        if (is_ours or is_siglip(descriptor.values)) and (known := text_vectors(collection.tags)):
+            unknown = np.zeros(encoders.SIGLIP.width, np.float32)
+            return descriptor.name, np.array([known.get(tag, unknown) for tag in collection.tags])
+    return None
 
 
 def _has_pictures(collection: Collection) -> bool:
     return any(file and file.exists() for file in collection.files)
 
 
-def _files(collection: Collection, rows: Sequence[int]) -> list[Path]:
+def _files(collection: Collection) -> list[Path]:
     if not _has_pictures(collection):
         raise InputError(
             f"{collection.source}: none of its image files was found. Say where they are with "
             "`--images FOLDER`, or give features with `--features FILE.npy`."
         )
-    return [collection.files[row] or collection.source / collection.images[row] for row in rows]
+    pairs = zip(collection.files, collection.images, strict=True)
+    return [file or collection.source / image for file, image in pairs]
 
 
 def _join(
@@ -190,7 +168,8 @@ def _read(collection: Collection, spec: str) -> _Part:
     if encoder is None or [one.values.shape[1] for one in descriptors] != [encoder.width]:
         return _Part(descriptors, failed, (origin.name,) * len(descriptors))
     if absent and encoders.installed() and _has_pictures(collection):
-        added, faults = pixels.describe(encoder, _files(collection, absent), {})
+        files = _files(collection)
+        added, faults = pixels.describe(encoder, [files[row] for row in absent], {})
         failed = {absent[at]: reason for at, reason in faults.items()}
         if added:
             descriptors[0].values[absent] = added[0].values

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL.Image import Image
 
+from annotator import memory
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor
 from annotator.features.encoders import Encoder
@@ -107,6 +108,8 @@ def describe(
 
     def fill(chunk_keys: Sequence[str], chunk: Sequence[Descriptor]) -> None:
         if not table:
+            size = len(files) * sum(one.values.shape[1] for one in chunk) * 4
+            memory.require(size, f"Holding the {extractor.name} features of {len(files):,} images")
             table.extend(
                 replace(one, values=np.zeros((len(files), one.values.shape[1]), np.float32))
                 for one in chunk
@@ -125,7 +128,10 @@ def describe(
             extractor.network()  # Here, so that the user hears of a download or of its failure.
         task = f"Computing {extractor.name} features" if batches else None
         for done, chunk, reasons in spread(_describe_batch, batches, extractor, learned, task=task):
-            failed |= {row: reason for key, reason in reasons.items() for row in waiting[key]}
+            for key, reason in reasons.items():
+                if backend.get():
+                    _check_same_here(files[waiting[key][0]], reason)
+                failed |= dict.fromkeys(waiting[key], reason)
             if done:
                 shelf.add(done, chunk)
                 fill(done, chunk)
@@ -144,3 +150,12 @@ def _describe_batch(
             reasons[key] = str(error)
     chunk = extractor.describe(list(images.values()), learned) if images else []
     return list(images), chunk, reasons
+
+
+def _check_same_here(file: Path, reason: str) -> None:
+    """A worker that cannot see the collection must not make its images look damaged."""
+    if fault(file) is None:
+        raise InputError(
+            f"A worker cannot read {file.absolute()} ({reason}), though this machine can. "
+            "Make the collection visible at the same path on every worker."
+        )
