@@ -7,6 +7,7 @@
 
 import argparse
 import resource
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -74,6 +75,7 @@ def compare(collection: Collection, space: Space, name: str, seeds: int, who: li
             among = labels if kind == "wrong" else ~labels
             scores = finders[finder](labels)
             results.append(average_precision((labels != truth)[among], scores[among]))
+            print(f"{name}, {finder}, seed {seed}: {results[-1]:.4f}", file=sys.stderr)
         print(f"{name:13}{finder:10} AP {np.mean(results):.3f} ± {np.std(results):.3f}", flush=True)
 
 

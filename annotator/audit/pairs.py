@@ -12,6 +12,8 @@ _SHORTLIST = 400
 _FEWEST_IMAGES = 3
 _EXAMPLES = 6
 _LOWEST_SCORE = 0.1
+_SYNONYM_LIKENESS = 0.65
+_SYNONYM_RESEMBLANCE = 0.4
 
 
 class Pair(NamedTuple):
@@ -113,7 +115,7 @@ def _examine(
         same = _sameness(only[child], both, scores[:, parent], share)
         rate = shared / (shared + alone[child])
         support = _support(shared) * _support(alone[child])
-        score = same * resemblance[child, parent] * min(rate / 0.4, 1) * support
+        score = np.sqrt(same * resemblance[child, parent]) * min(rate / 0.4, 1) * support
         return pair(child, parent, IMPLIES, score, same)
 
     same = _sameness(only[a], only[b], scores[:, b] - scores[:, a], share)
@@ -122,10 +124,9 @@ def _examine(
     support = _support(min(alone.values()))
     rarer, commoner = sorted((a, b), key=alone.__getitem__)
     readings = [implication(a, b), implication(b, a)]
-    if same >= 0.65 and mutual >= 0.4:
-        readings.append(
-            pair(rarer, commoner, SYNONYMS, same * mutual**0.5 * support * apart**0.5, same)
-        )
+    if same >= _SYNONYM_LIKENESS and mutual >= _SYNONYM_RESEMBLANCE:
+        score = np.sqrt(same * mutual * apart) * support
+        readings.append(pair(rarer, commoner, SYNONYMS, score, same))
     elif apart >= 0.9:
         readings.append(pair(rarer, commoner, LOOK_ALIKE, mutual * support, same))
     return max(readings, key=lambda reading: reading.score)
