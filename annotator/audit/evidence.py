@@ -43,6 +43,13 @@ class _Counts(NamedTuple):
     together: np.ndarray
     surprises: np.ndarray
 
+    def less(self, part: "_Counts") -> "_Counts":
+        return _Counts(
+            self.images - part.images,
+            self.together - part.together,
+            self.surprises - part.surprises,
+        )
+
 
 class _Ties:
     """What one tag says about another, each as tags × tags with a zero diagonal."""
@@ -89,8 +96,7 @@ class Witnesses:
         everything = self._count(np.arange(len(folds)))
         for fold in track(np.unique(folds), "Weighing the evidence"):
             images = np.flatnonzero(folds == fold)
-            own = self._count(images)
-            ties = _Ties(_Counts(*(a - b for a, b in zip(everything, own, strict=True))))
+            ties = _Ties(everything.less(self._count(images)))
             for block in blocks(len(images), 512):
                 yield self._of_images(images[block], ties, random)
 

@@ -101,14 +101,14 @@ class Decisions:
         """Take back the last step or import, and say what it was; None if there is none."""
         with transaction(write=True) as db:
             undone = db.execute(
-                """DELETE FROM steps WHERE collection = ?1 AND action =
-                   (SELECT action FROM steps WHERE collection = ?1 ORDER BY id DESC LIMIT 1)
-                   RETURNING step""",
-                (self._number,),
+                """SELECT id, step FROM steps WHERE collection = :number AND action =
+                (SELECT action FROM steps WHERE collection = :number ORDER BY id DESC LIMIT 1)""",
+                {"number": self._number},
             ).fetchall()
+            db.executemany("DELETE FROM steps WHERE id = ?", [row[:1] for row in undone])
         if len(undone) > 1:
             return f"{len(undone):,} imported steps"
-        return Step(**json.loads(undone[0][0])).description if undone else None
+        return Step(**json.loads(undone[0][1])).description if undone else None
 
     def history(self) -> list[Step]:
         """The steps, newest first. Each has a `description`, a `reason` and a `time` in UTC."""

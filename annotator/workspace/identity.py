@@ -45,14 +45,16 @@ def recognise(original: Collection) -> int:
         if here and here[0][2] == fingerprint:
             return here[0][0]
         number = _still_here(original, here) or _from_elsewhere(db, original, place, known)
-        return db.execute(
+        number = number or max((entry[0] for entry in known), default=0) + 1
+        db.execute(
             """INSERT INTO collections (id, source, fingerprint, seen)
                VALUES (?, ?, ?, (SELECT coalesce(max(seen), 0) + 1 FROM collections))
                ON CONFLICT (id) DO UPDATE SET
-               source = excluded.source, fingerprint = excluded.fingerprint, seen = excluded.seen
-               RETURNING id""",
+               source = excluded.source, fingerprint = excluded.fingerprint,
+               seen = excluded.seen""",
             (number, bytes(place), fingerprint),
-        ).fetchall()[0][0]
+        )
+    return number
 
 
 def number_of(collection: Collection) -> int:

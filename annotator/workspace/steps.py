@@ -54,7 +54,7 @@ class Step:
 
 def folded(tag: str) -> str:
     """The form in which two spellings of one tag are equal."""
-    return unicodedata.normalize("NFC", tag.strip()).casefold()
+    return unicodedata.normalize("NFC", tag.strip()).lower()
 
 
 def columns_by_folded_tag(collection: Collection) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """The SQLite file that holds what cannot be computed again: decisions, splits, recent sources."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -54,7 +55,7 @@ def transaction(*, write: bool = False) -> Iterator[sqlite3.Connection]:
             f"{file}: the review store cannot be used ({error}). Check its folder's free space "
             "and permissions, or set ANNOTATOR_HOME to another folder."
         ) from error
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise InputError(
             f"{file}: the review store is damaged ({error}) and was left as it is. "
             "Restore it from a backup, or move it aside to start without saved decisions."

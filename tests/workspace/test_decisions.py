@@ -69,6 +69,11 @@ def test_typed_tags_are_trimmed_and_matched_regardless_of_case(decisions):
     assert tags(decisions.current)["a.jpg"] == {"cat", "mammal"}
 
 
+def test_words_that_differ_in_more_than_case_stay_apart(decisions):
+    decisions.decide([("e.jpg", "Maße", True), ("e.jpg", "Masse", True)])
+    assert tags(decisions.current)["e.jpg"] == {"Maße", "Masse"}
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [

@@ -89,6 +89,16 @@ def test_a_copy_starts_from_the_same_review_and_goes_its_own_way(tmp_path):
     assert not has_decision(write(tmp_path / "first", name="variant.csv"))
 
 
+def test_a_linked_tag_file_keeps_its_decisions_when_the_link_gets_a_new_target(tmp_path):
+    link = tmp_path / "tags.csv"
+    link.symlink_to(write(tmp_path / "objects", name="1.csv"))
+    remember(reviewed(link))
+    link.unlink()
+    link.symlink_to(write(tmp_path / "objects", [*ROWS, ("new.jpg", "cat")], name="2.csv"))
+    assert has_decision(link)
+    assert recent_collections()[0].source == str(link)
+
+
 def run_sql(statement):
     with closing(sqlite3.connect(store_file())) as db:
         db.execute(statement)
