@@ -1,13 +1,14 @@
 """Bags of hue words: the opponent-colour hues of a patch, each weighted by its saturation."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from annotator.features.classic.cells import angle_map, pool
 from annotator.features.classic.picture import Picture, once, pyramid
-from annotator.features.classic.points import Points, cut, four_bags, rooted
-from annotator.features.classic.words import Patches
+from annotator.features.classic.points import Points, cut, dense, harris_laplace, rooted
+from annotator.features.classic.words import Bag, Patches, Vocabulary, bands
 
 WORDS = 100
 HUES = 36
@@ -25,7 +26,14 @@ def _maps(picture: Picture) -> list[np.ndarray]:
 
 
 def hue(where: Callable[[Picture], Points], picture: Picture) -> Patches:
-    return rooted(cut(_maps(picture), where(picture), np.array([0])))
+    return rooted(cut(_maps(picture), where(picture), np.array([0])), faint=2)
 
 
-DESCRIPTORS = four_bags("hue", WORDS, hue)
+_DENSE = Vocabulary("dense-hue", WORDS, partial(hue, dense))
+_HARRIS = Vocabulary("harris-hue", WORDS, partial(hue, harris_laplace))
+DESCRIPTORS = {
+    "dense-hue": Bag(_DENSE),
+    "dense-hue-bands": Bag(_DENSE, bands),
+    "harris-hue": Bag(_HARRIS),
+    "harris-hue-bands": Bag(_HARRIS, bands),
+}

@@ -3,31 +3,33 @@
 Points are given for each pyramid level as the rows and columns of that level's maps.
 """
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
 from annotator.features.classic.cells import STEP
 from annotator.features.classic.picture import PATCH, Picture, blur, grey_pyramid, once
-from annotator.features.classic.words import Bag, Patches, Vocabulary, bands, whole
+from annotator.features.classic.words import Patches
 
 Points = list[tuple[np.ndarray, ...]]
 
 MARGIN = PATCH // STEP // 2 - 1  # map entries between a patch's centre and its outer cells
-GRID = 2  # map entries between dense points
 FAINTEST_CORNER = 1e-11
-FAINT = 2.0  # a patch's total of gradient or saturation below which it counts as plain
+
+
+def grid(levels: Iterable[np.ndarray], step: int) -> Points:
+    """A point every `step` map entries, on each of these grey images."""
+    grids = (
+        np.mgrid[MARGIN : height // STEP - MARGIN : step, MARGIN : width // STEP - MARGIN : step]
+        for height, width in map(np.shape, levels)
+    )
+    return [(rows.ravel(), columns.ravel()) for rows, columns in grids]
 
 
 @once
 def dense(picture: Picture) -> Points:
-    grids = (
-        np.mgrid[MARGIN : height // STEP - MARGIN : GRID, MARGIN : width // STEP - MARGIN : GRID]
-        for height, width in map(np.shape, grey_pyramid(picture))
-    )
-    return [(rows.ravel(), columns.ravel()) for rows, columns in grids]
+    return grid(grey_pyramid(picture), 2)
 
 
 @once
@@ -64,16 +66,7 @@ def cut(maps: Iterable[np.ndarray], points: Points, offsets: np.ndarray) -> Patc
     return Patches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def rooted(patches: Patches) -> Patches:
-    """Square roots of proportions, as in RootSIFT. Plain patches shrink to zero, noise and all."""
+def rooted(patches: Patches, faint: float) -> Patches:
+    """Square roots of proportions, as in RootSIFT. Totals below `faint` shrink to zero."""
     totals = patches.vectors.sum(axis=1, keepdims=True)
-    return patches._replace(vectors=np.sqrt(patches.vectors / (totals + FAINT)))
-
-
-def four_bags(name: str, size: int, patches: Callable[..., Patches]) -> dict[str, Bag]:
-    """TagProp's variants of `patches(where, picture)`: dense or Harris, whole or in bands."""
-    bags = {}
-    for prefix, where in [("dense", dense), ("harris", harris_laplace)]:
-        words = Vocabulary(f"{prefix}-{name}", size, partial(patches, where))
-        bags |= {words.name: Bag(words, whole), f"{words.name}-bands": Bag(words, bands)}
-    return bags
+    return patches._replace(vectors=np.sqrt(patches.vectors / (totals + faint)))

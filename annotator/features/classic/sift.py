@@ -1,25 +1,38 @@
 """Bags of upright RootSIFT words."""
 
-from collections.abc import Callable
-
+import cv2
 import numpy as np
 
 from annotator.features.classic.cells import gradient_map, pool
-from annotator.features.classic.picture import Picture, blur, grey_pyramid, once
-from annotator.features.classic.points import Points, cut, four_bags, rooted
-from annotator.features.classic.words import Patches
+from annotator.features.classic.picture import Picture, blur, grey_pyramid, proportions
+from annotator.features.classic.points import cut, grid, harris_laplace, rooted
+from annotator.features.classic.words import Bag, Patches, Vocabulary, bands
 
 WORDS = 1000
 CELLS = np.array([-3, -1, 1, 3])  # the 4 × 4 cells' places around a point, in map entries
+ZOOMS = (2, 2**0.5, 1)  # fine texture tells more about tags than coarse shape does
 
 
-@once
-def _maps(picture: Picture) -> list[np.ndarray]:
-    return [pool(gradient_map(blur(grey, 0.5), 8), 2) for grey in grey_pyramid(picture)]
+def _cells(grey: np.ndarray) -> np.ndarray:
+    return pool(gradient_map(grey, 8), 2)
 
 
-def sift(where: Callable[[Picture], Points], picture: Picture) -> Patches:
-    return rooted(cut(_maps(picture), where(picture), CELLS))
+def dense_sift(picture: Picture) -> Patches:
+    grey = grey_pyramid(picture)[0]
+    levels = [cv2.resize(grey, None, fx=z, fy=z, interpolation=cv2.INTER_CUBIC) for z in ZOOMS]
+    return rooted(cut(map(_cells, levels), grid(levels, 4), CELLS), faint=0.2)
 
 
-DESCRIPTORS = four_bags("sift", WORDS, sift)
+def harris_sift(picture: Picture) -> Patches:
+    maps = (_cells(blur(grey, 0.5)) for grey in grey_pyramid(picture))
+    return rooted(cut(maps, harris_laplace(picture), CELLS), faint=2)
+
+
+_DENSE = Vocabulary("dense-sift", WORDS, dense_sift)
+_HARRIS = Vocabulary("harris-sift", WORDS, harris_sift)
+DESCRIPTORS = {
+    "dense-sift": Bag(_DENSE, normalise=proportions),
+    "dense-sift-bands": Bag(_DENSE, bands),
+    "harris-sift": Bag(_HARRIS),
+    "harris-sift-bands": Bag(_HARRIS, bands),
+}
