@@ -13,7 +13,7 @@ from annotator.progress import track
 
 FOLDS = 9
 # The first columns come from the picture alone, so they also serve an image with no other tag.
-VISUAL_COLUMNS = 8
+VISUAL_COLUMNS = 10
 _CANDIDATES = 16
 _IMAGES_TO_LEARN_FROM = 8000
 _CONTEXT_PENALTY = 10.0
@@ -158,7 +158,7 @@ class Witnesses:
         say = self.looks.say[images]
         closest = np.where(say > 0, distances, distances[:, -1:]).min(axis=1, keepdims=True)
         gap = (np.maximum(distances - closest, 0) / self.scale)[at]
-        say = say[at]
+        say, rank = say[at], np.cumsum(say, axis=1)[at]
         own = self.labels[images[at], tags, None].astype(np.float32)
         votes = self.labels[near[at], tags[:, None]].astype(np.float32)
 
@@ -181,6 +181,8 @@ class Witnesses:
         by_looks = [
             mean(votes, -6 * gap),
             mean(votes, -gap),
+            mean(votes, -rank),
+            mean(votes, -rank / 5),
             (backers * np.exp(-2 * gap)).max(axis=1),
             closest[at, 0],
         ]

@@ -14,8 +14,7 @@ from annotator.audit.evidence import VISUAL_COLUMNS, Evidence
 from annotator.parallel import blocks
 from annotator.progress import track
 
-# Prior odds that a tag was left out, and that a given one is wrong. They set the scale of the
-# scores, not their order.
+# Prior odds that a tagged image's tag was left out, and that a given tag is wrong.
 _MISSING_ODDS = 0.5
 _WRONG_ODDS = 0.05
 _JUDGES = 3
@@ -23,6 +22,7 @@ _JUDGES = 3
 _PULL_OF_COMMON_TAGS = 0.6
 _TYPICAL_FREQUENCY = 0.05
 _WEIGHT_OF_TIES = 0.35
+_WEIGHT_OF_CONTEXT = 0.85
 _FEWEST_FOR_A_LINE = 40
 _FEWEST_FOR_TREES = 1000
 
@@ -51,18 +51,17 @@ def judge(
     turns = folds[rows] % _JUDGES
     for turn in track(range(_JUDGES), "Judging the tags"):
         asked, examples = turns == turn, evidence.is_example & (turns != turn)
-        # Among tagged images, "no other tag" would give the answer away: those go by looks.
-        alone, in_company = asked & ~evidence.has_context, asked & evidence.has_context
-        log_odds[alone] = _log_odds(evidence, slice(VISUAL_COLUMNS), examples, alone)
-        if _fewest(present[examples & evidence.has_context]) >= _FEWEST_FOR_A_LINE:
-            examples, used = examples & evidence.has_context, slice(None)
-        else:
-            used = slice(VISUAL_COLUMNS)
-        log_odds[in_company] = _log_odds(evidence, used, examples, in_company)
+        log_odds[asked] = _log_odds(evidence, slice(VISUAL_COLUMNS), examples, asked)
+        # Among tagged images, "no other tag" would give the answer away: those go by looks alone.
+        asked, examples = asked & evidence.has_context, examples & evidence.has_context
+        if _fewest(present[examples]) >= _FEWEST_FOR_A_LINE:
+            in_context = _log_odds(evidence, slice(None), examples, asked)
+            log_odds[asked] += _WEIGHT_OF_CONTEXT * (in_context - log_odds[asked])
 
     # Neighbours that all lack a tag excuse each other. The rest of the collection does not.
     tie = evidence.strongest_tie
-    missing = _MISSING_ODDS * (np.exp(log_odds) + _WEIGHT_OF_TIES * tie**2 / (1.02 - tie))
+    missing = np.exp(log_odds) + _WEIGHT_OF_TIES * tie**2 / (1.02 - tie)
+    missing[is_tagged[rows]] *= _MISSING_ODDS
     missing /= 1 + missing
     # Where untagged images are the majority, their suggestions would bury every other finding.
     missing[~is_tagged[rows]] *= min(1, is_tagged.sum() / max((~is_tagged).sum(), 1))
@@ -70,9 +69,8 @@ def judge(
     typical = logit(_TYPICAL_FREQUENCY)
     slip = typical + _PULL_OF_COMMON_TAGS * (logit(frequency[columns[present]]) - typical)
     wrong = _WRONG_ODDS * (np.exp(slip - log_odds[present]) + swap_odds)
-    return _ranked(evidence, ~present, missing[~present]), _ranked(
-        evidence, present, wrong / (1 + wrong)
-    )
+    wrong /= 1 + wrong
+    return _ranked(evidence, ~present, missing[~present]), _ranked(evidence, present, wrong)
 
 
 def _ranked(evidence: Evidence, among: np.ndarray, scores: np.ndarray) -> Suspects:
