@@ -101,13 +101,12 @@ class Encoder:
     def pool(self, output: Any) -> np.ndarray:
         raise NotImplementedError
 
-    @classmethod
-    def load(cls) -> Any:
-        return pretrained(cls.model_class, cls.repository).to(device())
+    def load(self) -> Any:
+        return pretrained(self.model_class, self.repository).to(device())
 
     def network(self) -> Any:
         with _loading:
-            return _load_once(type(self))
+            return _load_once(self.name)
 
     def pixels(self, image: Image.Image, size: tuple[int, int]) -> np.ndarray:
         resized = np.asarray(image.resize(size, Image.Resampling.BICUBIC))
@@ -127,8 +126,8 @@ class Encoder:
 
 
 @cache
-def _load_once(kind: type[Encoder]) -> Any:
-    return kind.load()
+def _load_once(name: str) -> Any:
+    return ENCODERS[name].load()
 
 
 class Dinov2(Encoder):
@@ -152,8 +151,7 @@ class Dinov2(Encoder):
         tokens = output.last_hidden_state.cpu().numpy()
         return np.hstack([unit_rows(tokens[:, 0]), unit_rows(tokens[:, 1:].mean(axis=1))])
 
-    @classmethod
-    def load(cls) -> Any:
+    def load(self) -> Any:
         """The stock network resamples its position grid on every pass; once a size is enough."""
         network = super().load()
         resample, grids = network.embeddings.interpolate_pos_encoding, {}
