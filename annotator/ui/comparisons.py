@@ -38,7 +38,7 @@ def per_tag(view: View, results: Results, methods: list[str], top: int) -> None:
     )
     table = table[table["test"] > 0].sort_values("training", ascending=False, kind="stable")
     columns = {method: st.column_config.NumberColumn(format="%.2f") for method in methods}
-    widgets.table(table, columns | {"tag": {"pinned": True}})
+    widgets.table(table, columns | {"tag": {"label": "Tag", "pinned": True}})
     st.caption(
         "Training and test count the images with the tag. Tags with no test image are left out."
     )

@@ -226,8 +226,9 @@ def tag_graph(pairs: Sequence[tuple[str, str, str]], chosen: tuple[str, str]) ->
         for tag, other, kind in pairs
     ]
     look = (
-        "bgcolor=transparent overlap=false sep=0.25 pack=10 edge [len=0.9 arrowsize=0.7] "
+        "bgcolor=transparent rankdir=LR nodesep=0.08 ranksep=0.35 pack=10 packmode=array_l2 "
+        "edge [arrowsize=0.7] "
         'node [shape=box style="rounded,filled" penwidth=0 height=0.28 width=0 margin="0.09,0.03" '
-        'fontname=Helvetica fontsize=11 fontcolor="#1c2430"]'
+        'fontname=Helvetica fontsize=12 fontcolor="#1c2430"]'
     )
-    return "\n".join(["digraph {", "layout=neato", look, *nodes, *edges, "}"])
+    return "\n".join(["digraph {", look, *nodes, *edges, "}"])

@@ -10,6 +10,7 @@ from annotator.ui import editing, image_view, sidebar
 from annotator.ui.gallery import ASSETS, asset
 from annotator.ui.text import plain
 from annotator.ui.view import View
+from annotator.workspace.workbench import OPENING
 
 
 def run(page: Page) -> None:
@@ -20,7 +21,9 @@ def run(page: Page) -> None:
     view = None
     try:
         # One container for all of it, so that the page's own elements never change places.
-        with st.container(key="frame"):
+        with st.container(key="frame", gap=None):
+            script = asset("deep_link.js") if page.url_path else ""
+            st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
             bench, specs = sidebar.choose_collection()
             method = sidebar.choose_method()
             editing.handle_events(bench)
@@ -30,8 +33,8 @@ def run(page: Page) -> None:
         page.run()
     except InputError as error:
         st.error(plain(error), icon=":material/error:")
-        if view and view.bench.jobs.has_failures:
-            forget = view.bench.jobs.forget
-            st.button("Try again", on_click=forget, args=[lambda _, job: job.error is not None])
+        jobs = view.bench.jobs if view else OPENING
+        if jobs.has_failures:
+            st.button("Try again", on_click=jobs.forget, args=[lambda _, job: job.error])
         if view is None and page.url_path == "open":
             page.run()

@@ -86,7 +86,9 @@ def _scores(view: View, results: Results, image: str, row: int) -> None:
     table.insert(0, "has it", table.index.isin(own))
     formats = {m: st.column_config.NumberColumn(format="%.2f") for m in methods}
     widgets.table(
-        table.reset_index(names="tag"), formats | {"tag": {"pinned": True}}, row_height=28
+        table.reset_index(names="tag"),
+        formats | {"tag": {"label": "Tag", "pinned": True}},
+        row_height=28,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Each method's probability for a tag, made without seeing this image's tags.")
@@ -103,4 +105,4 @@ def _neighbours(view: View, results: Results, row: int) -> None:
     cards = [view.card(results.collection.images[other]) for other in rows[row]]
     for card, distance in zip(cards, distances[row], strict=True):
         card.score = f"distance {distance:.2f}"
-    gallery(cards, "neighbours", width=150)
+    gallery(cards, "neighbours", width=165)

@@ -25,7 +25,7 @@ Specs = tuple[str, ...]
 
 _RESULTS_KEPT = 3
 _WARMED_UP_TO = 3000  # images; more would keep the machine busy for minutes, unasked.
-_open = Jobs(kept=4)
+OPENING = Jobs(kept=4)
 
 
 class Workbench:
@@ -138,7 +138,7 @@ def workbench(source: str, options: ReadOptions, *, original: bool = False) -> J
     changed = None
     with suppress(OSError):
         changed = Path(source).stat().st_mtime_ns if Path(source).is_file() else None
-    return _open.submit(
+    return OPENING.submit(
         (source, options, original, changed, data_folder()),
         "Reading the collection",
         lambda: Workbench(source, options, original=original),
@@ -148,6 +148,6 @@ def workbench(source: str, options: ReadOptions, *, original: bool = False) -> J
 
 def close(source: str) -> None:
     """Have the source read again when it is next asked for."""
-    for opening in _open.forget(lambda key, _: key[0] == source):
+    for opening in OPENING.forget(lambda key, _: key[0] == source):
         if opening.succeeded:
             opening.result().jobs.forget(lambda *_: True)

@@ -29,10 +29,10 @@ found = view.wait(results.search(view.method, tuple(tags), test_only))
 columns = st.columns(4)
 columns[0].metric("Images that carry the tags", f"{found.relevant.sum():,}", border=True)
 columns[1].metric(
-    "Precision of this search",
+    "Average precision",
     f"{found.average_precision:.3f}" if found.relevant.any() else "–",
     border=True,
-    help="Average precision: 1 when all the images that carry the tags come first.",
+    help="Of this search: 1 when all the images that carry the tags come first.",
 )
 if len(study.test):
     annotated = view.wait(results.measured(metrics.annotated_map, view.method, metrics.DEFAULT_TOP))

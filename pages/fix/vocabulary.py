@@ -9,7 +9,7 @@ from annotator.ui.gallery import Card, gallery, paged_gallery
 from annotator.ui.text import plain
 from annotator.ui.view import current
 
-GRAPHED = 20
+GRAPHED = 14
 view = current()
 known = view.now.collection.column_of
 
@@ -128,7 +128,8 @@ def duplicates() -> None:
     flagged = table["tags_differ"] | table["straddles_split"]
     st.caption(
         f"{counted(len(table), 'pair')} of near-duplicates. First come the {flagged.sum():,} whose "
-        "tags differ or that straddle the training and test split. Click one to edit its tags."
+        "tags differ or that straddle the training and test split. Blue tags are on one side "
+        "only; click a picture to edit its tags."
     )
 
     def card(place: int) -> Card:
@@ -141,7 +142,8 @@ def duplicates() -> None:
         )
         is_test = results.collection.is_test[results.collection.row_of[image]]
         card.title, card.score = image.rpartition("/")[2], "test" if is_test else "training"
-        card.note = "" if place % 2 else pair["reason"]
+        if pair["straddles_split"] and is_test:
+            card.note = "Its twin is trained on, which flatters the results."
         return card
 
     paged_gallery(range(2 * len(table)), card, view="duplicates", paired=True)

@@ -11,8 +11,8 @@ from annotator.ui.view import current
 view = current()
 widgets.heading(
     "Compare",
-    "Every method learns from the same training images and is measured on the same test images. "
-    f"{TERMS['n_plus']} Point at a column's name for its meaning; click it to sort.",
+    "Every method learns from the same images and is measured on the same test images. "
+    "Point at a column's name for its meaning; click it to sort.",
 )
 results = view.tested_results()
 with widgets.toolbar():
@@ -72,6 +72,8 @@ if not rows:
     widgets.nothing_here("No method could be trained. See the messages above.")
 with buttons:
     widgets.download("Download", table(), "methods.csv")
+
+st.caption(f"{TERMS['n_plus']} {TERMS['map']}")
 
 SECTIONS = {
     "Per tag": comparisons.per_tag,

@@ -32,9 +32,12 @@ def test_fusion_opens_by_its_url_on_a_fresh_server_and_follows_the_slider(page, 
     precision = page.get_by_test_id("stMetricValue").first
     assert precision.inner_text() == before
 
+    page.get_by_role("dialog").wait_for(state="detached", timeout=20_000)
     page.get_by_role("slider").first.press("End")
     precision.get_by_text(after).wait_for()
-    assert "lambda=1" in page.url
+    page.get_by_role("slider").last.press("ArrowLeft")
+    precision.get_by_text(f"{sweep[1, 2]:.3f}").wait_for()
+    assert "top=2" in page.url
 
 
 def test_the_review_loop_ends_in_a_corrected_file(page, zoo):
@@ -71,7 +74,7 @@ def test_the_review_loop_ends_in_a_corrected_file(page, zoo):
 
     page.get_by_role("button", name="Accept page").click()
     wait_for_decisions(page, 23)
-    page.get_by_role("button", name="Next page").click()
+    page.locator("nav .next").click()
     page.get_by_text("25–48 of").wait_for()
     page.get_by_text("24 undecided").wait_for()
     names += [picture.get_attribute("title") for picture in page.locator(".card .main").all()]

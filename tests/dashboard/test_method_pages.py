@@ -130,7 +130,7 @@ def test_search_ranks_by_all_the_tags_and_gives_both_kinds_of_map(tab, study):
     )
     assert page.figures == {
         "Images that carry the tags": "8",
-        "Precision of this search": f"{average_precision_score(relevant, joint):.3f}",
+        "Average precision": f"{average_precision_score(relevant, joint):.3f}",
         "mAP, all test images": f"{average_precision_score(study.truth, run.scores):.3f}",
         "mAP, annotated only": f"{metrics.annotated_map(study.truth, run.scores):.3f}",
     }
