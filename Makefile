@@ -14,8 +14,8 @@ lint: .venv/.lint-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.bench-installed
-	$(BIN)/python -m benchmarks.speed
+bench: .venv/.bench-installed .venv/.deep-installed
+	$(BIN)/python -m benchmarks.speed $(COLLECTION) $(FEATURES)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

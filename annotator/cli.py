@@ -36,8 +36,15 @@ cli = typer.Typer(
 
 
 def _write_csv(out: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    def cell(value: object) -> object:
+        if isinstance(value, list | tuple):
+            return ";".join(value)
+        return float(f"{value:.7g}") if isinstance(value, float) else value
+
+    lines = [[cell(value) for value in row] for row in rows]
     with replacing(out) as temporary:
-        temporary.write_text(formats.csv_text(header, rows), "utf-8", "surrogateescape", "")
+        temporary.write_text(formats.csv_text(header, lines), "utf-8", "surrogateescape", "")
+    progress.say(f"Wrote {len(lines):,} rows to {out}.")
 
 
 @cli.command()
@@ -135,7 +142,6 @@ def tag(
     from annotator.workspace.model_file import is_model, load_model
     from annotator.workspace.tagging import Model, rows_to_tag
 
-    header = ["image", "tag", "score"]
     top = top or (metrics.DEFAULT_TOP if min_probability is None else None)
     files, found = find_images(paths or ()), []
     if is_model(Path(source.name)):
@@ -144,11 +150,11 @@ def tag(
                 f"{source.name} is a saved model: name the images or folders to tag, and leave "
                 "out --method, --features and --untagged."
             )
-        source.check_out(out, None, header)
+        source.check_out(out, None)
         model = load_model(source.name)
     else:
         method, collection = models.checked(method or models.DEFAULT_METHOD), source.open()
-        source.check_out(out, collection, header)
+        source.check_out(out, collection)
         study = source.study(collection)
         rows = rows_to_tag(study, untagged) if untagged or not paths else []
         if paths:
@@ -169,10 +175,7 @@ def tag(
         for image, reason in skipped:
             progress.say(f"Skipped {image}: {reason}.")
         found += new
-    _write_csv(out, header, ((one.image, one.tag, float(f"{one.score:.6g}")) for one in found))
-    progress.say(
-        f"Wrote {len(found):,} tags for {len({one.image for one in found}):,} images to {out}."
-    )
+    _write_csv(out, ["image", "tag", "score"], (one[:3] for one in found))
 
 
 @cli.command()
@@ -186,10 +189,40 @@ def learn(source: Source, out: Out, method: OneMethod = None, overwrite: Overwri
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Give --overwrite to replace it.")
     if not is_model(out):
-        source.check_out(out, collection, [])
+        source.check_out(out, collection)
     study = source.study(collection)
     save_model(Model.learn(study, method), out)
     progress.say(f"Saved {method} with {len(study.collection.tags):,} tags to {out}.")
+
+
+@cli.command()
+@on_collection(without=("scheduler",))
+def audit(
+    source: Source,
+    out: Out,
+    limit: Annotated[int, typer.Option(min=0, help="The most rows of each kind.")] = 1000,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Add a column of reasons.")] = False,
+    pairs: Annotated[Path | None, typer.Option(help="Also write confusable tags here.")] = None,
+    duplicates: Annotated[Path | None, typer.Option(help="Also write duplicates here.")] = None,
+) -> None:
+    """List the tags that are probably missing or wrong, most likely first."""
+    import pandas as pd
+
+    from annotator.workspace.findings import Findings
+
+    header, collection = ["image", "tag", "kind", "score"], source.open()
+    paths = [path for path in (out, pairs, duplicates) if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--out, --pairs and --duplicates must name different files.")
+    for path in paths:
+        source.check_out(path, collection)
+    findings = Findings(source.study(collection), skip_decided=not source.original)
+    faults = pd.concat([findings.missing(limit), findings.wrong(limit)])
+    tables = {out: faults[header + ["reason"] * reasons]}
+    tables |= {pairs: findings.pairs()} if pairs else {}
+    tables |= {duplicates: findings.duplicates()} if duplicates else {}
+    for path, table in tables.items():
+        _write_csv(path, list(table), table.itertuples(index=False))
 
 
 @cli.command()

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -14,6 +14,7 @@ import typer
 from annotator import progress
 from annotator.errors import InputError
 from annotator.formats import ReadOptions
+from annotator.images import has_image_suffix
 from annotator.models import METHODS
 from annotator.terminal import showing_progress
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from annotator.collection import Collection
     from annotator.workspace.study import Study
 
+_OUR_HEADERS = (b"image,tag,score", b"image,tag,kind,", b"tag,other,kind,", b"image,other,group,")
 _READING = "Reading the collection"
 _METHOD_HELP = f"One of: {', '.join(METHODS)}."
 
@@ -54,7 +56,7 @@ class Source:
             progress.say(note)
         return Study.of(collection, self.features, original=self.original)
 
-    def check_out(self, out: Path, collection: "Collection | None", header: Iterable[str]) -> None:
+    def check_out(self, out: Path, collection: "Collection | None") -> None:
         """Refuse, before any long work, an `out` that is an input or cannot be written."""
         if out.is_dir():
             raise InputError(f"Cannot write {out}: it is a folder. Name a file.")
@@ -63,31 +65,29 @@ class Source:
             raise InputError(f"Cannot write {out}: {folder} is not a folder that can be written.")
         if not out.is_file():
             return
-        inputs = [Path(self.name), *map(Path, self.features)]
-        inputs += [collection.source, *filter(None, collection.files)] if collection else []
-        if any(one.exists() and out.samefile(one) for one in inputs) or _may_be_part(
-            out, collection, header
+        named = [Path(self.name), *map(Path, self.features)]
+        if (
+            has_image_suffix(out.name)
+            or any(one.exists() and out.samefile(one) for one in named)
+            or (collection is not None and _may_be_part(out, collection))
         ):
             raise InputError(
                 f"{out} is one of the inputs, and is left as it is. Name another file."
             )
 
 
-def _may_be_part(out: Path, collection: "Collection | None", header: Iterable[str]) -> bool:
-    """Some formats read several files of a folder; only our own earlier output is safe there."""
-    from annotator.images import has_image_suffix
-
-    if has_image_suffix(out.name):
+def _may_be_part(out: Path, collection: "Collection") -> bool:
+    """Many formats read several files of a folder: there, only our own output is replaced."""
+    source = collection.source
+    if out.samefile(source):
         return True
-    if collection is None or (collection.format == "csv" and collection.source.is_file()):
+    if not out.resolve().is_relative_to((source if source.is_dir() else source.parent).resolve()):
         return False
-    folder = collection.source if collection.source.is_dir() else collection.source.parent
-    if not out.resolve().is_relative_to(folder.resolve()) or not out.stat().st_size:
-        return False
-    if collection.source.is_file() and out.suffix.lower() == ".csv":
+    if source.is_file() and out.suffix.lower() == ".csv":
         return False
     with out.open("rb") as file:
-        return file.readline(1000).strip() != ",".join(header).encode()
+        start = file.read(40)
+    return bool(start) and not start.startswith(_OUR_HEADERS)
 
 
 def _keyword(name: str, kind: Any, option: Any, default: Any = None) -> inspect.Parameter:

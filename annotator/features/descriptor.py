@@ -34,12 +34,13 @@ class Descriptor:
     def is_histogram(self) -> bool:
         return self.distance != "l2"
 
-    def like(self, values: np.ndarray) -> np.ndarray:
+    def like(self, values: np.ndarray) -> Descriptor:
         """Other images' values, brought to the form of this descriptor's."""
         values = np.ascontiguousarray(values, dtype=np.float32)
         if not np.isfinite(values).all():
             raise InputError(f"{self.name}: the features hold NaN or an infinite value.")
-        return _proportions(np.maximum(values, 0)) if self.is_histogram else values
+        values = _proportions(np.maximum(values, 0)) if self.is_histogram else values
+        return replace(self, values=values)
 
     @classmethod
     def from_array(cls, name: str, values: Any) -> Descriptor:

@@ -67,7 +67,8 @@ def spread_sample(count: int, size: int) -> np.ndarray:
 class Metric:
     """The mean of the descriptors' distances, each divided by its mean in the training images.
 
-    Two images drawn at random are therefore about 1 apart.
+    Two images drawn at random are therefore about 1 apart. Beside embeddings (descriptors with
+    negative values), all the other descriptors together count as one, or they would drown them.
     """
 
     def __init__(self, features: Features, measures: list[Measure]) -> None:
@@ -77,14 +78,18 @@ class Metric:
             float(distances(one.values, one.values, measure).mean())
             for one, measure in zip(sample, measures, strict=True)
         ]
+        is_embedding = np.array([one.values.min() < 0 for one in sample])
+        shares = np.where(is_embedding, 1, 1 / max((~is_embedding).sum(), 1))
         # A descriptor that is the same for every image tells nothing.
-        self.weights = [1 / mean / len(means) if mean > 1e-12 else 0.0 for mean in means]
+        self.scales = [1 / mean if mean > 1e-12 else 0.0 for mean in means]
+        self.shares = (shares / shares.sum()).tolist()
 
     def parts(
         self, a: Features, b: Features, partners: np.ndarray | None = None
     ) -> Iterator[np.ndarray]:
         """Each descriptor's share of the distance, for all pairs or only for `partners`."""
-        for x, y, measure, weight in zip(a, b, self.measures, self.weights, strict=True):
+        weights = np.multiply(self.scales, self.shares)
+        for x, y, measure, weight in zip(a, b, self.measures, weights, strict=True):
             if partners is None:
                 part = distances(x.values, y.values, measure)
             else:

@@ -40,12 +40,13 @@ class Kernel:
             return exponential(self.metric(a, b), gamma)
         total = np.zeros((len(a), len(b)), np.float32)
         for index, (x, y) in enumerate(zip(a, b, strict=True)):
-            total += self._of_descriptor(index, x, y, gamma)
-        total /= len(self.centres)
+            part = self._of_descriptor(index, x, y, gamma)
+            part *= np.float32(self.metric.shares[index])
+            total += part
         return total
 
     def _of_descriptor(self, index: int, x: Descriptor, y: Descriptor, gamma: float) -> np.ndarray:
-        scale = self.metric.weights[index] * len(self.centres)
+        scale = self.metric.scales[index]
         if self.kind == "linear":
             # The mean squared distance is twice the mean squared length about the centre.
             centre = self.centres[index]

@@ -82,6 +82,9 @@ def shortlist(vectors: np.ndarray, count: int) -> np.ndarray:
 
     total = len(vectors)
     count = min(count, total - 1)
+    # Exact copies would link only to each other and trap the search, so they are nudged apart.
+    nudges = np.random.default_rng(0).standard_normal(vectors.shape, np.float32)
+    vectors = vectors + np.float32(0.01 * vectors.std() + 1e-6) * nudges
     index = Index(ndim=vectors.shape[1], metric="l2sq", dtype="f32", expansion_search=2 * count)
     parts = blocks(total, 4096)
     for rows in track(parts, "Indexing the images"):

@@ -20,6 +20,7 @@ _MODULE_OF = {
     "SVM": "svm",
     "SVMDMBRM": "hybrid",
     "TagProp": "tagprop",
+    "Tolerance": "tolerance",
     "TwoPassKNN": "baselines",
 }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,29 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from annotator import memory, metrics, progress
 from annotator.errors import InputError
-from annotator.features.descriptor import Descriptor, Features
-from annotator.features.space import Space
+from annotator.features.descriptor import Features
 from annotator.models.calibration import Calibration, Sigmoids, log_share
+from annotator.models.inputs import as_labels, as_space, features_like
 from annotator.parallel import blocks
-
-
-def _dense(X: Any) -> np.ndarray:
-    return np.asarray(X.toarray() if sparse.issparse(X) else X)
-
-
-def as_features(X: Any) -> Features:
-    return X if isinstance(X, Features) else Features([Descriptor.from_array("X", _dense(X))])
-
-
-def as_labels(Y: Any, images: int) -> sparse.csr_array:
-    Y = Y if sparse.issparse(Y) else np.asarray(Y)
-    if Y.ndim != 2 or Y.shape[0] != images or Y.shape[1] == 0:
-        raise InputError(f"Y must be {images} images × one or more tags, not {Y.shape}.")
-    labels = sparse.csr_array(Y, copy=True)
-    labels.eliminate_zeros()
-    if not (labels.data == 1).all():
-        raise InputError("Y must hold only 0 and 1.")
-    return labels.astype(bool).sorted_indices()
 
 
 class Tagger(BaseEstimator):
@@ -57,7 +37,7 @@ class Tagger(BaseEstimator):
 
     def fit(self, X: Any, Y: Any, *, confirmed_absent: Any = None) -> Self:
         """`confirmed_absent`, shaped like `Y`, marks negatives that a person has checked."""
-        space = X if isinstance(X, Space) else Space(as_features(X))
+        space = as_space(X)
         labels = as_labels(Y, len(space))
         if len(space) < 2 or labels.nnz == 0:
             raise InputError("Learning needs at least two tagged training images.")
@@ -98,23 +78,9 @@ class Tagger(BaseEstimator):
         out[..., self.columns_] = scores
         return out
 
-    def _checked(self, X: Any) -> Features:
-        check_is_fitted(self)
-        learned = self.space_.features
-        if not isinstance(X, Features):
-            # What kind of descriptor this is was settled by the training rows, not by this batch.
-            X = Features([Descriptor("X", np.atleast_2d(_dense(X)))])
-        features = X
-        found, expected = ([one.values.shape[1] for one in f] for f in (features, learned))
-        if found != expected:
-            raise InputError(f"The model learned from features of {expected} columns, not {found}.")
-        return Features(
-            replace(old, values=old.like(new.values))
-            for old, new in zip(learned, features, strict=True)
-        )
-
     def _in_blocks(self, X: Any, score: Any) -> list[Any]:
-        features = self._checked(X)
+        check_is_fitted(self)
+        features = features_like(self.space_.features, X)
         parts = blocks(len(features), min(2048, 2**26 // len(self.space_)))
         steps = progress.track(parts, "Scoring images") if len(parts) > 1 else parts
         return [score(features[rows]) for rows in steps]

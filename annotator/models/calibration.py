@@ -53,6 +53,7 @@ class Sigmoids(Scaling):
         labels: sparse.csr_array,
         *,
         pooling: float = 1.0,
+        smoothing: float = 1.0,
         positive_weight: float = 1.0,
     ) -> Sigmoids:
         """Maximum likelihood with Platt's smoothed targets.
@@ -66,8 +67,8 @@ class Sigmoids(Scaling):
         x = x / spread
         positives = np.bincount(tag, weight * positive, tags)
         negatives = np.bincount(tag, weight * ~positive, tags)
-        target = np.where(positive, ((positives + 1) / (positives + 2))[tag], 0.0)
-        target += ~positive / (negatives + 2)[tag]
+        target = np.where(positive, 1 - smoothing / (positives + 2)[tag], 0.0)
+        target += ~positive * smoothing / (negatives + 2)[tag]
         weight = weight * np.where(positive, positive_weight, 1)
         base = np.log((positives * positive_weight + 0.01) / (negatives + 0.01))
         shared, _ = _newton(0 * tag, x, base[tag], weight, target, np.zeros(1), 1e-3)

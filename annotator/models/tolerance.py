@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from scipy import sparse
 
-from annotator.features.space import LARGE_NEIGHBOURS, Space
+from annotator.features.space import LARGE_NEIGHBOURS
+from annotator.models.inputs import as_labels, as_space
 
 VisualScaling = Literal["max", "range", "rank", "gaussian"]
 EQUAL_WEIGHTS = (1.0, 1.0, 1.0)
@@ -49,8 +50,8 @@ class Tolerance:
 
     def __init__(
         self,
-        space: Space,
-        labels: sparse.csr_array,
+        X: Any,
+        Y: Any,
         *,
         confirmed_absent: sparse.csr_array | None = None,
         scaling: VisualScaling = "max",
@@ -58,7 +59,8 @@ class Tolerance:
     ) -> None:
         if scaling not in get_args(VisualScaling):
             raise ValueError(f"scaling must be one of {get_args(VisualScaling)}, not {scaling!r}")
-        self.scaling = scaling
+        space = as_space(X)
+        labels, self.scaling = as_labels(Y, len(space)), scaling
         self._labels, self._by_tag = labels, labels.tocsc()
         self._confirmed = None if confirmed_absent is None else confirmed_absent.tocsc()
         self._neighbours = space.neighbours(LARGE_NEIGHBOURS)

@@ -13,8 +13,9 @@ from annotator import metrics
 from annotator.collection import Skipped
 from annotator.errors import InputError
 from annotator.features.descriptor import Features
+from annotator.models import DEFAULT_METHOD
 from annotator.parallel import blocks
-from annotator.workspace.extraction import Recipe, describe_files
+from annotator.workspace.extraction import Described, Recipe, describe_files
 from annotator.workspace.study import Study
 
 if TYPE_CHECKING:
@@ -99,3 +100,8 @@ class Model:
         names = [str(files[position]) for position in kept]
         found = self.suggest(names, features, top=top, min_probability=min_probability)
         return list(found), skipped
+
+
+def learn(described: Described, method: str = DEFAULT_METHOD) -> Model:
+    """Learn from every tagged image of what `load_features` returned."""
+    return Model.learn(Study(described), method)

@@ -1,0 +1,40 @@
+"""Tagging quality with all training tags and with some hidden, and the calibration of `best`.
+
+python -m benchmarks.tagging COLLECTION [--features F]... [--method M]... [--hidden 0.4]
+"""
+
+import argparse
+
+import numpy as np
+
+from annotator import metrics
+from annotator.terminal import print_table, showing_progress
+from annotator.workspace.experiments import with_hidden_tags
+from annotator.workspace.opening import open_collection
+from annotator.workspace.study import Study
+
+MEASURES = ("f1", "n_plus", "map", "image_precision")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("collection")
+    parser.add_argument("--features", action="append", default=[])
+    parser.add_argument("--method", action="append")
+    parser.add_argument("--hidden", type=float, default=0.4, help="the share of tags to hide")
+    arguments = parser.parse_args()
+    rows = []
+    with showing_progress():
+        study = Study.of(open_collection(arguments.collection, original=True), arguments.features)
+        for method in arguments.method or ["ksvm", "ksvm-relaxed", "best"]:
+            run, whole = study.run(method), with_hidden_tags(study, method, 0)
+            bins = metrics.reliability(study.truth, run.probabilities)[1:]
+            gap = np.average(abs(bins["predicted"] - bins["observed"]), weights=bins["pairs"])
+            hidden = with_hidden_tags(study, method, arguments.hidden)["map"]
+            rows.append([method, *map(whole.get, MEASURES), hidden, gap, f"{run.seconds:.0f}"])
+    header = ["method", "F1", "N+", "mAP", "image P", f"mAP, {arguments.hidden:.0%} hidden"]
+    print_table([*header, "calibration gap above 0.1", "seconds"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+import csv
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from annotator import open_collection
+from annotator.models import METHODS
+from annotator.workspace.decisions import Decisions
+
+
+def rows_of(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def vectors(stripes):
+    return "--features", stripes.with_name("vectors.npy")
+
+
+def edit(stripes, change):
+    lines = [line.split(",") for line in stripes.read_text().splitlines()]
+    stripes.write_text("\n".join(map(",".join, [lines[0], *(change(*one) for one in lines[1:])])))
+
+
+def test_info_lists_missing_and_damaged_images(annotator, stripes):
+    stripes.with_name("2.png").unlink()
+    stripes.with_name("4.png").write_bytes(b"not a picture")
+    facts = json.loads(annotator("info", stripes, "--json").out)
+    assert (facts["images"], facts["train"], facts["test"]) == (78, 59, 19)
+    assert sum(facts["tags"].values()) == 2 * 77
+    assert [entry["image"] for entry in facts["skipped"]] == ["2.png", "4.png"]
+    assert "Skipped 4.png" in annotator("info", stripes).out
+
+
+def test_evaluate_runs_every_method_without_the_images(annotator, stripes):
+    for picture in stripes.parent.glob("*.png"):
+        picture.unlink()
+    results = json.loads(annotator("evaluate", stripes, *vectors(stripes), "--top=2", "--json").out)
+    assert [one["method"] for one in results] == list(METHODS)
+    assert " ".join(results[0]) == (
+        "method precision recall f1 n_plus image_precision image_recall map seconds"
+    )
+    assert results[0]["f1"] < 0.5
+    assert {one["method"]: one["f1"] for one in results[1:] if one["f1"] < 0.95} == {}
+    tables = annotator("tables", stripes, *vectors(stripes)).out
+    assert "ksvm-vt − ksvm" in tables
+    assert "published" not in tables
+
+
+def test_published_figures_appear_beside_their_benchmark(annotator, shared_data):
+    corel = shared_data / "corel5k"
+    arguments = "--features", corel / "dinov2-small.npy", "--method", "jec"
+    assert (
+        "JEC: 0.27 / 0.32 / 0.293 / 139"
+        in annotator("evaluate", corel / "tags.csv", *arguments).out
+    )
+
+
+def test_tag_ignores_the_test_tags(annotator, stripes, tmp_path):
+    truth, out = open_collection(stripes), tmp_path / "out.csv"
+    annotator("tag", stripes, *vectors(stripes), "--top", 2, "--out", out)
+    first, rows = out.read_text(), rows_of(out)
+    assert [row["image"] for row in rows[::2]] == [f"{n}.png" for n in range(0, 80, 4)]
+    for row in rows:
+        assert row["tag"].lstrip("'") in truth.tags_of(truth.row_of[row["image"]])
+    assert all(
+        float(a["score"]) >= float(b["score"]) for a, b in zip(rows[::2], rows[1::2], strict=True)
+    )
+    for replacement in ("", "aaa;red"):
+        edit(stripes, lambda i, t, s, new=replacement: (i, new if s == "test" else t, s))
+        annotator("tag", stripes, *vectors(stripes), "--top", 2, "--out", out)
+        assert out.read_text() == first
+
+
+def test_min_probability_gives_only_the_tags_that_apply(annotator, stripes, tmp_path):
+    out = tmp_path / "out.csv"
+    annotator("tag", stripes, *vectors(stripes), "--untagged", "--min-probability=.5", "--out", out)
+    assert [row["image"] for row in rows_of(out)] == ["1.png"] * 2
+    assert all(0.5 <= float(row["score"]) <= 1 for row in rows_of(out))
+
+
+def test_a_saved_model_tags_a_folder_without_the_collection(annotator, stripes, paint, tmp_path):
+    paint(tmp_path / "new" / "a.png", ["red", "blue"])
+    (tmp_path / "new" / "broken.jpg").write_bytes(b"?")
+    model, direct, later = (tmp_path / name for name in ("m.annotator", "a.csv", "b.csv"))
+    annotator("tag", stripes, tmp_path / "new", "--features=rgb", "--top=2", "--out", direct)
+    assert annotator("learn", stripes, "--features=rgb", "--out", model).code == 0
+    assert "--overwrite" in annotator("learn", stripes, "--features=rgb", "--out", model).err
+    shutil.rmtree(stripes.parent)
+    annotator("cache", "--clear")
+    assert "broken.jpg" in annotator("tag", model, tmp_path / "new", "--top=2", "--out", later).err
+    assert {row["tag"] for row in rows_of(later)} == {"red", "blue"}
+    assert later.read_text() == direct.read_text()
+
+
+def test_audit_and_export_follow_the_decisions(annotator, stripes, tmp_path):
+    collection, out = open_collection(stripes), tmp_path / "out.csv"
+    kept, dropped = collection.tags_of(collection.row_of["7.png"])[::-1]
+    edit(stripes, lambda image, tags, split: (image, kept if image == "7.png" else tags, split))
+
+    def missing(*more):
+        annotator("audit", stripes, *vectors(stripes), "--limit=3", "--out", out, *more)
+        assert list(rows_of(out)[0]) == ["image", "tag", "kind", "score"]
+        return [(r["image"], r["tag"].lstrip("'")) for r in rows_of(out) if r["kind"] == "missing"]
+
+    assert ("7.png", dropped) in missing("--pairs", tmp_path / "p", "--duplicates", tmp_path / "d")
+    assert (tmp_path / "p").read_text().startswith("tag,other,kind,")
+    Decisions(open_collection(stripes, original=True)).decide([("7.png", dropped, True)])
+    assert ("7.png", dropped) not in missing()
+    assert ("7.png", dropped) in missing("--original")
+    assert "--overwrite" in annotator("export", stripes, "--format=csv", "--out", out).err
+    annotator("export", stripes, "--format=csv", "--out", out, "--overwrite")
+    exported = open_collection(out, original=True)
+    assert set(exported.tags_of(exported.row_of["7.png"])) == {kept, dropped}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("evaluate nowhere.csv", "nowhere.csv"),
+        ("nowhere.csv", "nowhere.csv"),
+        ("evaluate tags.csv --method svn", "No method is called svn"),
+        ("evaluate tags.csv --features short.npy", "short.npy has 3 rows"),
+        ("tag tags.csv --features vectors.npy --out tags.csv", "one of the inputs"),
+        ("tag . --features vectors.npy --out tags.csv", "one of the inputs"),
+        ("audit tags.csv --features vectors.npy --out vectors.npy", "one of the inputs"),
+        ("learn tags.csv --out 3.png --overwrite", "one of the inputs"),
+        ("tag tags.csv --out tags.csv/out.csv", "Cannot write"),
+        ("tag tags.csv 3.png --features vectors.npy --out o.csv", "made elsewhere"),
+        ("tag short.npy.annotator 3.png --out o.csv", "Cannot read short.npy.annotator"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(annotator, stripes, monkeypatch, arguments, cause):
+    monkeypatch.chdir(stripes.parent)
+    np.save("short.npy", np.ones((3, 4)))
+    before = {path: path.read_bytes() for path in stripes.parent.iterdir()}
+    code, out, err = annotator(*arguments.split())
+    assert (code, out, err.count("Error: ")) == (2, "", 1)
+    assert cause in err
+    assert {path: path.read_bytes() for path in stripes.parent.iterdir()} == before
+
+
+def test_cache_reports_and_clears(annotator, stripes):
+    annotator("evaluate", stripes, *vectors(stripes), "--method=jec")
+    assert json.loads(annotator("cache", "--json").out)["bytes"] > 0
+    assert json.loads(annotator("cache", "--clear", "--json").out)["entries"] == 0
+
+
+def test_no_command_opens_the_dashboard_privately(annotator, monkeypatch):
+    started = []
+    monkeypatch.setenv("ANNOTATOR_APP", "")
+    monkeypatch.setattr(os, "execv", lambda _, command: started.append(" ".join(command)))
+    annotator("--port", 8600)
+    for flag in ("address localhost", "port 8600", "gatherUsageStats false", "EmailPrompt false"):
+        assert flag in started[0]
+    assert json.loads(os.environ["ANNOTATOR_APP"])["collection"] == "demo"

@@ -1,0 +1,86 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from annotator import Descriptor, Features, InputError, load_model, save_model
+from annotator.models import METHODS, make
+from annotator.workspace.extraction import Recipe
+from annotator.workspace.tagging import Model
+
+STORED = Path(__file__).parent / "models-v1"
+
+
+def example(method):
+    random = np.random.default_rng(0)
+    Y = random.random((40, 4)) < 0.4
+    vectors = (Y @ random.normal(size=(4, 3)) + random.normal(size=(40, 3))).astype("float32")
+    counts = random.poisson(0.1 + Y.repeat(26, axis=1) * (random.random(104) < 0.2))
+    features = Features([Descriptor("siglip", vectors), Descriptor.from_array("rgb", counts)])
+    tagger = make(method)
+    if method == "best":
+        tagger.set_params(tag_vectors=("siglip", random.normal(size=(4, 3))))
+    return Model(method, tagger.fit(features, Y), tuple("abcd"), Recipe(features.names))
+
+
+def suggestions(model):
+    found = list(model.suggest("xyz", model.tagger.space_.features[:3], top=4))
+    return [one[2:] for one in sorted(found)]
+
+
+@pytest.mark.parametrize("limit", ["", "10"])
+@pytest.mark.parametrize("method", METHODS)
+def test_round_trip(method, limit, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANNOTATOR_EXACT_LIMIT", limit)
+    model = example(method)
+    save_model(model, tmp_path / "model")
+    monkeypatch.delenv("ANNOTATOR_EXACT_LIMIT")
+    assert suggestions(load_model(tmp_path / "model")) == suggestions(model)
+
+
+@pytest.mark.parametrize("name", json.loads((STORED / "expected.json").read_text()))
+def test_version_1_files_still_give_their_scores(name):
+    """These files stand for users' own, and are never written again."""
+    expected = json.loads((STORED / "expected.json").read_text())[name]
+    np.testing.assert_allclose(suggestions(load_model(STORED / name)), expected, atol=2e-3)
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, change(name, content))
+    return path
+
+
+def pickled_array():
+    file = io.BytesIO()
+    np.save(file, np.array([{}], object))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda _, text: text.replace(b'"version": 1', b'"version": 9'), "Upgrade Annotator"),
+        (lambda _, text: text.replace(b'"class": "JEC"', b'"class": "Popen"'), "damaged: 'Popen'"),
+        (lambda _, text: text.replace(b'"labels_"', b'"other"'), "damaged"),
+        (lambda name, text: pickled_array() if name.endswith("npy") else text, "allow_pickle"),
+    ],
+)
+def test_newer_or_foreign_content_is_refused(change, cause, tmp_path):
+    save_model(example("jec"), tmp_path / "model")
+    with pytest.raises(InputError, match=cause):
+        load_model(rewritten(tmp_path / "model", change))
+
+
+def test_a_cut_off_file_is_named(tmp_path):
+    path = tmp_path / "mine.annotator"
+    save_model(example("jec"), path)
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(InputError, match=r"mine\.annotator is not a model, or it is damaged"):
+        load_model(path)
