@@ -21,7 +21,7 @@ _MODULE_OF = {
     "SVMDMBRM": "hybrid",
     "TagProp": "tagprop",
     "Tolerance": "tolerance",
-    "TwoPassKNN": "baselines",
+    "TwoPassKNN": "two_pass",
 }
 
 

@@ -6,13 +6,13 @@ from scipy import sparse
 from annotator import progress
 from annotator.features.descriptor import Features
 from annotator.models.base import Tagger
-from annotator.models.baselines import TwoPassKNN
 from annotator.models.calibration import Calibration, Sigmoids
 from annotator.models.dmbrm import DMBRM
 from annotator.models.rarity import Rarity
 from annotator.models.ridge import KernelRidge
 from annotator.models.stacking import Stack
 from annotator.models.svm import SVM
+from annotator.models.two_pass import TwoPassKNN
 from annotator.models.wording import Wording
 
 
@@ -38,7 +38,10 @@ class Best(Tagger):
 
     def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
         seed, self.ridge_ = self.random_state, KernelRidge()
-        self.members_: dict[str, Tagger] = {"ridge": self.ridge_, "2pknn": TwoPassKNN()}
+        self.members_: dict[str, Tagger] = {
+            "ridge": self.ridge_,
+            "2pknn": TwoPassKNN(refined=False),
+        }
         if not self.space_.is_large:
             self.members_ |= {
                 "dmbrm": DMBRM(random_state=seed),
@@ -57,7 +60,7 @@ class Best(Tagger):
                 evidence |= text
         self.stack_, logits, chosen = Stack.fit(evidence, self.labels_, seed)
         del evidence
-        self.sigmoids_ = Sigmoids.fit(logits, self.labels_, pooling=100)
+        self.sigmoids_ = Sigmoids.fit(logits, self.labels_, pooling=100, smoothing=0.1)
         probabilities = self.sigmoids_(logits)
         self.rarity_, correction = Rarity.fit(probabilities, self.labels_)
         self.settings_ = {"chosen": chosen, "text": self.wording_ is not None} | correction

@@ -56,7 +56,7 @@ class Sigmoids(Scaling):
         smoothing: float = 1.0,
         positive_weight: float = 1.0,
     ) -> Sigmoids:
-        """Maximum likelihood with Platt's smoothed targets.
+        """Maximum likelihood with Platt's smoothed targets, or a share `smoothing` of that.
 
         A tag with one or two positives cannot show its own slope, so each slope is drawn
         towards the one that fits all tags together, with the strength `pooling`.

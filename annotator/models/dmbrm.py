@@ -11,8 +11,8 @@ from annotator.features.descriptor import Descriptor, Features
 from annotator.features.distances import spread_sample
 from annotator.features.space import LARGE_NEIGHBOURS
 from annotator.models.base import Tagger
-from annotator.models.baselines import softmax, votes
 from annotator.models.validation import Judge
+from annotator.models.voting import softmax, votes
 from annotator.parallel import blocks, threads
 
 _ALPHAS = (0.1, 0.5, 0.9)

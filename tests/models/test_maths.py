@@ -56,7 +56,7 @@ def test_jec_transfers_greedily():
 
 def test_2pknn_lets_only_each_tags_nearest_vote():
     points, Y = np.array([[1.0], [2], [3], [4]]), np.array([[1, 0], [1, 0], [1, 0], [0, 1]])
-    model = TwoPassKNN(per_tag=1, sharpness=1, normalisation="none").fit(points, Y)
+    model = TwoPassKNN(per_tag=1, sharpness=1, refined=False).fit(points, Y)
     weights = np.exp(-np.array([1, 4]) / 1.25)  # The mean distance is 1.25.
     assert model.decision_function([[0.0]])[0] == pytest.approx(weights / weights.sum(), abs=1e-5)
 

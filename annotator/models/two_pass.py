@@ -1,0 +1,108 @@
+"""Verma and Jawahar's two-pass nearest neighbours."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from annotator.features.descriptor import Features
+from annotator.features.neighbours import Neighbours, in_order
+from annotator.models.base import Tagger
+from annotator.models.validation import Judge
+from annotator.models.voting import learn_weights, softmax, votes
+from annotator.parallel import blocks, threads
+
+# Farther images have no weight left.
+_CANDIDATES = 400
+_HUBNESS = 0.5
+
+
+def _best_places(rows: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
+    """For each neighbour, its best place (from 0) among the neighbours with one of its tags."""
+    entries = labels[rows.ravel()].tocsc()
+    slots = entries.indices
+    run = slots // rows.shape[1] + np.repeat(
+        np.arange(entries.shape[1]) * len(rows), np.diff(entries.indptr)
+    )
+    position = np.arange(len(slots))
+    starts = np.maximum.accumulate(np.where(np.diff(run, prepend=-1) != 0, position, 0))
+    places = np.full(rows.size, rows.shape[1])
+    np.minimum.at(places, slots, position - starts)
+    return places.reshape(rows.shape)
+
+
+class TwoPassKNN(Tagger):
+    """The first pass keeps the `per_tag` nearest images of every tag, so that rare tags are as
+    well represented as common ones. In the second, each votes with exp(−sharpness · distance).
+
+    Parameters
+    ----------
+    per_tag, sharpness : None chooses them by leave-one-out F1.
+    refined : weigh the descriptors as TagProp does, move away the images that are near to
+        everything, and divide each tag's votes by their held-out maximum. False is plain 2PKNN.
+    """
+
+    _scores_are_shares = True
+
+    def __init__(
+        self, *, per_tag: int | None = None, sharpness: float | None = None, refined: bool = True
+    ) -> None:
+        self.per_tag = per_tag
+        self.sharpness = sharpness
+        self.refined = refined
+
+    def _vote(
+        self, found: Neighbours, places: np.ndarray, per_tag: int, sharpness: float
+    ) -> np.ndarray:
+        logits = np.where(places < per_tag, -sharpness * found.distances, -1e9)
+        return votes(found.rows, softmax(logits), self.labels_)
+
+    def _from(self, found: Neighbours) -> np.ndarray:
+        def of_block(rows: slice) -> np.ndarray:
+            part = found.of(rows)
+            return self._vote(part, _best_places(part.rows, self.labels_), **self.settings_)
+
+        return np.concatenate(list(threads(of_block, blocks(len(found.rows), 512))))
+
+    def _peaks(self, held_out: np.ndarray) -> Any:
+        return np.maximum(held_out.max(axis=0), 0.02) if self.refined else 1.0
+
+    def _choose_settings(self, found: Neighbours) -> dict[str, Any]:
+        judge = Judge(self.labels_, 5000 if self.refined else 2500)
+        sample = found.of(judge.rows)
+        places = _best_places(sample.rows, self.labels_)
+
+        def scores_of(setting: tuple[int, float]) -> np.ndarray:
+            shares = self._vote(sample, places, *setting)
+            return shares / self._peaks(shares)
+
+        # In units of how fast distance grows among neighbours, which differs between features.
+        unit = 1 / max(float(sample.first(64).distances.std(axis=1).mean()), 1e-4)
+        factors = (0.35, 0.5, 0.7, 1, 1.4, 2)
+        grid = product(
+            [self.per_tag] if self.per_tag else [2, 5, 10],
+            [self.sharpness] if self.sharpness else [factor * unit for factor in factors],
+        )
+        return dict(zip(("per_tag", "sharpness"), judge.choose(grid, scores_of), strict=True))
+
+    def _fit(self, confirmed_absent: Any) -> np.ndarray:
+        rows, distances = self.space_.neighbours(_CANDIDATES)
+        self.weights_: np.ndarray | None = None
+        if self.refined and len(self.space_.features.names) > 1:
+            parts = self.space_.distance_parts(rows)
+            self.weights_ = learn_weights(rows[:, :200], parts[:, :200], self.labels_)
+            distances = parts @ self.weights_
+        usual = np.sort(distances, axis=1)[:, :20].mean(axis=1)
+        self.crowding_ = _HUBNESS * self.refined * (usual.mean() - usual)
+        found = in_order(rows, distances + self.crowding_[rows])
+        self.settings_ = self._choose_settings(found)
+        held_out = self._from(found)
+        self.peaks_ = self._peaks(held_out)
+        return held_out / self.peaks_
+
+    def _score(self, features: Features) -> np.ndarray:
+        rows, distances = self.space_.neighbours(_CANDIDATES, features)
+        if self.weights_ is not None:
+            distances = self.space_.distance_parts(rows, features) @ self.weights_
+        return self._from(in_order(rows, distances + self.crowding_[rows])) / self.peaks_

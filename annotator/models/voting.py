@@ -1,0 +1,58 @@
+"""Neighbours voting for their tags, and the descriptor weights under which they vote best."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from annotator.features.distances import spread_sample
+
+_EPSILON = 1e-5
+_METRIC_IMAGES = 5000
+
+
+def votes(rows: np.ndarray, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
+    """For each image, the weighted sum of the tags of its neighbours `rows`."""
+    starts = np.arange(len(rows) + 1) * rows.shape[1]
+    links = sparse.csr_array(
+        (weights.astype(np.float32).ravel(), rows.ravel(), starts), (len(rows), labels.shape[0])
+    )
+    return (links @ labels.astype(np.float32)).toarray()
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Over each row. Tiny terms are floored, because denormal numbers are very slow."""
+    out = logits - logits.max(axis=1, keepdims=True)
+    np.exp(np.maximum(out, -50, out=out), out=out)
+    out /= out.sum(axis=1, keepdims=True)
+    return out
+
+
+def learn_weights(rows: np.ndarray, parts: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
+    """TagProp's w ≥ 0 for the descriptors' distances `parts` to each image's neighbours `rows`.
+
+    It maximises the likelihood of the tags under the votes softmax(−w·d), with present and
+    absent tags given equal total weight.
+    """
+    sample = spread_sample(len(rows), _METRIC_IMAGES)
+    rows, parts, truth = rows[sample], parts[sample], labels[sample].toarray()
+    entries = labels[rows.ravel()].tocoo()
+    cells = entries.row // rows.shape[1] * truth.shape[1] + entries.col
+    present = truth.ravel()
+    cost = np.where(present, 1 / max(present.sum(), 1), 1 / max((~present).sum(), 1))
+    flat = parts.reshape(-1, parts.shape[2])
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        shares = softmax(-(flat @ weights.astype(np.float32)).reshape(rows.shape))
+        vote = np.bincount(cells, shares.ravel()[entries.row], len(present))
+        p = _EPSILON + (1 - 2 * _EPSILON) * np.minimum(vote, 1)
+        likelihood = np.where(present, p, 1 - p)
+        by_vote = np.where(present, cost, -cost) / likelihood
+        by_share = np.bincount(entries.row, by_vote[cells], rows.size).reshape(rows.shape)
+        by_logit = shares * (by_share - (shares * by_share).sum(axis=1, keepdims=True))
+        gradient = by_logit.astype(np.float32).ravel() @ flat
+        return -100 * float(cost @ np.log(likelihood)), 100 * gradient.astype(float)
+
+    start = np.full(parts.shape[2], 20.0)
+    options = {"maxiter": 25, "ftol": 1e-4}
+    bounds = [(0, None)] * len(start)
+    return minimize(objective, start, jac=True, bounds=bounds, options=options).x.astype("float32")
