@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from annotator import metrics
 from annotator.models.validation import Judge
 
 _POWERS = (0.0, 0.35, 0.7, 1.0)
 _CAUTIONS = (0.5, 0.75, 1.0)
-_BATCH = 500
 _IMAGE_PRECISION_GIVEN_UP = 0.015
 
 
@@ -39,24 +37,17 @@ class Rarity:
 
     @staticmethod
     def fit(held_out: np.ndarray, labels: sparse.csr_array) -> tuple["Rarity", dict[str, float]]:
-        """The correction with the best held-out F1 that costs little per-image precision.
-
-        F1 is averaged over batches, because a rare tag fares differently among a few hundred
-        images, as in a test split or a new folder, than among all the training images.
-        """
+        """The correction with the best held-out F1 that costs little per-image precision."""
         judge, counts = Judge(labels, 5000), np.asarray(labels.sum(axis=0))
-        order = np.random.default_rng(0).permutation(len(judge.rows))
-        batches = np.array_split(order, max(len(order) // _BATCH, 1))
         sample, thresholds = held_out[judge.rows], _best_f1(held_out, counts) / 2
         trials = []
         for caution, power in [(0.0, 0.0), *((c, p) for c in _CAUTIONS for p in _POWERS)]:
             pivots = np.clip(caution * thresholds, 0.005, 0.5).astype(np.float32)
             slopes = ((np.median(counts) / counts) ** power).astype(np.float32)
             rarity = Rarity(pivots, np.full_like(pivots, pivots.mean()), slopes)
-            ranked = metrics.ranked_tags(rarity(sample), judge.top)
-            found = [metrics.of_ranking(judge.truth[rows], ranked[rows]) for rows in batches]
-            f1, precision = (np.mean([m[k] for m in found]) for k in ("f1", "image_precision"))
-            trials.append((f1, precision, rarity, {"caution": caution, "rarity_power": power}))
+            found = judge.measures(rarity(sample))
+            settings = {"caution": caution, "rarity_power": power}
+            trials.append((found["f1"], found["image_precision"], rarity, settings))
         least = trials[0][1] - _IMAGE_PRECISION_GIVEN_UP
         return max((t for t in trials if t[1] >= least), key=lambda trial: trial[0])[2:]
 

@@ -40,7 +40,8 @@ class TwoPassKNN(Tagger):
     ----------
     per_tag, sharpness : None chooses them by leave-one-out F1.
     refined : weigh the descriptors as TagProp does, move away the images that are near to
-        everything, and divide each tag's votes by their held-out maximum. False is plain 2PKNN.
+        everything, and divide each tag's votes by the mean of its five highest held-out ones.
+        False is plain 2PKNN.
     """
 
     _scores_are_shares = True
@@ -66,7 +67,9 @@ class TwoPassKNN(Tagger):
         return np.concatenate(list(threads(of_block, blocks(len(found.rows), 512))))
 
     def _peaks(self, held_out: np.ndarray) -> Any:
-        return np.maximum(held_out.max(axis=0), 0.02) if self.refined else 1.0
+        if not self.refined:
+            return 1.0
+        return np.maximum(np.sort(held_out, axis=0)[-5:].mean(axis=0), 0.02)
 
     def _choose_settings(self, found: Neighbours) -> dict[str, Any]:
         judge = Judge(self.labels_, 5000 if self.refined else 2500)

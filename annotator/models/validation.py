@@ -11,6 +11,8 @@ from annotator.features.distances import spread_sample
 
 Setting = TypeVar("Setting")
 
+_BATCH = 500
+
 
 def assign_folds(labels: sparse.csr_array, folds: int, seed: int) -> np.ndarray:
     """A fold for each image, dealt out by its rarest tag so that rare tags are spread."""
@@ -25,16 +27,25 @@ def assign_folds(labels: sparse.csr_array, folds: int, seed: int) -> np.ndarray:
 
 
 class Judge:
-    """Compares held-out score matrices on (a sample of) the training images."""
+    """Compares held-out score matrices on (a sample of) the training images.
+
+    Measures at the top tags are averaged over batches. A rare tag fares differently among a few
+    hundred images, as in a test split or a new folder, than among all the training images.
+    """
 
     def __init__(self, labels: sparse.csr_array, most: int = 10_000) -> None:
         self.rows = spread_sample(labels.shape[0], most)
         self.truth = labels[self.rows].toarray()
+        order = np.random.default_rng(0).permutation(len(self.rows))
+        batches = np.array_split(order, max(len(order) // _BATCH, 1))
+        self._batches = [(rows, self.truth[rows]) for rows in batches]
         # Five of six tags would be right or wrong almost regardless of the scores.
         self.top = int(np.clip(labels.shape[1] // 4, 1, metrics.DEFAULT_TOP))
 
     def measures(self, scores: np.ndarray) -> dict[str, float]:
-        return metrics.at_top(self.truth, scores, self.top)
+        ranked = metrics.ranked_tags(scores, self.top)
+        found = [metrics.of_ranking(truth, ranked[rows]) for rows, truth in self._batches]
+        return {name: float(np.mean([one[name] for one in found])) for name in found[0]}
 
     def f1(self, scores: np.ndarray) -> float:
         return self.measures(scores)["f1"]
