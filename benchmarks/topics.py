@@ -56,7 +56,7 @@ def _scikit_learn(counts: np.ndarray) -> Iterator[np.ndarray]:
         total_samples=len(counts),
         random_state=0,
     )
-    documents = sparse.csr_array(counts, dtype=np.float32)
+    documents = sparse.csr_array(counts, dtype=float)
     for rows in cycle(blocks(len(counts), PEER_BATCH)):
         yield model.partial_fit(documents[rows]).components_
 
