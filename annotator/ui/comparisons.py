@@ -53,7 +53,11 @@ def intervals(view: View, results: Results, methods: list[str], top: int) -> Non
     )
     left, right = st.columns([3, 2], gap="large")
     with left:
-        figures.show(figures.intervals(*(table[column] for column in table), MEASURES[name]))
+        figures.show(
+            figures.intervals(
+                table["method"], table[name], table["low"], table["high"], MEASURES[name]
+            )
+        )
     with right:
         ends = {
             end: st.column_config.NumberColumn(end.title(), format="%.3f")

@@ -187,6 +187,8 @@ def image_map(
             name=name,
             mode="markers",
             marker=marker,
+            unselected={"marker": {"opacity": 0.3}},
+            selected={"marker": {"opacity": 1, "size": 7}},
             hoverinfo="text",
         )
         for rows, name, marker in layers
@@ -226,9 +228,9 @@ def tag_graph(pairs: Sequence[tuple[str, str, str]], chosen: tuple[str, str]) ->
         for tag, other, kind in pairs
     ]
     look = (
-        "bgcolor=transparent rankdir=LR nodesep=0.08 ranksep=0.35 pack=10 packmode=array_l2 "
+        "bgcolor=transparent rankdir=LR nodesep=0.08 ranksep=0.35 pack=10 packmode=array_c2 "
         "edge [arrowsize=0.7] "
         'node [shape=box style="rounded,filled" penwidth=0 height=0.28 width=0 margin="0.09,0.03" '
-        'fontname=Helvetica fontsize=12 fontcolor="#1c2430"]'
+        'fontsize=12 fontcolor="#1c2430"]'
     )
     return "\n".join(["digraph {", look, *nodes, *edges, "}"])

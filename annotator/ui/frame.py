@@ -35,6 +35,6 @@ def run(page: Page) -> None:
         st.error(plain(error), icon=":material/error:")
         jobs = view.bench.jobs if view else OPENING
         if jobs.has_failures:
-            st.button("Try again", on_click=jobs.forget, args=[lambda _, job: job.error])
+            st.button("Try again", on_click=jobs.forget_failures)
         if view is None and page.url_path == "open":
             page.run()

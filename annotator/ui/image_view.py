@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from annotator.errors import InputError
+from annotator.formats.text import counted
 from annotator.models import METHODS
 from annotator.ui import widgets
 from annotator.ui.editing import handle_events, refusals_shown
@@ -91,7 +92,11 @@ def _scores(view: View, results: Results, image: str, row: int) -> None:
         row_height=28,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Each method's probability for a tag, made without seeing this image's tags.")
+        pending = view.now.decisions_since(view.trained)
+        st.caption(
+            "Each method's probability for a tag, made without seeing this image's tags."
+            + f" :orange[They predate {counted(pending, 'decision')}.]" * bool(pending)
+        )
         untrained = [method for method in METHODS if method not in methods]
         if untrained and st.button(f"Train the other {len(untrained)}", size="small"):
             for method in untrained:

@@ -22,7 +22,7 @@ def choose_collection() -> tuple[Workbench, Specs]:
     source = st.sidebar.selectbox(
         "Collection",
         known,
-        format_func=sources.short_names(known).get,
+        format_func=sources.short_names(known).__getitem__,
         key="collection",
         bind="query-params",
         on_change=forget_filters,

@@ -119,6 +119,9 @@ class Jobs:
             job.stop()
         return dropped
 
+    def forget_failures(self) -> None:
+        self.forget(lambda _, job: job.error is not None)
+
     def _work_through(self) -> None:
         while self.running:
             self.running.run()

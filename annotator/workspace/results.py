@@ -30,8 +30,9 @@ if TYPE_CHECKING:
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Images × images × feature columns up to which every method trains within seconds.
-_QUICK_WORK = 5e10
+# Images × images × feature columns up to which every method trains within seconds. The solvers
+# cost as much as a thousand columns, however few there are.
+_QUICK_WORK = 7e10
 _MAP_NEIGHBOURS = 15
 
 
@@ -69,7 +70,9 @@ class Results:
     def __init__(self, study: Study, jobs: Jobs, key: Hashable) -> None:
         self.study, self.collection = study, study.collection
         self.jobs, self.key = jobs, key
-        self.trains_quickly = len(study.collection) ** 2 * study.features.shape[1] < _QUICK_WORK
+        self.trains_quickly = (
+            len(study.collection) ** 2 * (study.features.shape[1] + 1000) < _QUICK_WORK
+        )
 
     def was_asked(self, name: str, *arguments: Hashable) -> bool:
         return self.jobs.find((self.key, name, *arguments)) is not None
@@ -194,10 +197,12 @@ class Results:
     ) -> tuple[pd.DataFrame, list[Skipped]]:
         """For new files, or with None for the collection's untagged images."""
         model, skipped = self.model(method).result(), list[Skipped]()
+        by_probability: dict[str, Any] = {"top": rankings.MOST_TAGS, "min_probability": 0.0}
         if files is None:
             rows = np.flatnonzero(~self.collection.is_tagged)
             names = [self.collection.images[row] for row in rows]
-            found = list(model.suggest(names, self.study.features[rows], top=rankings.MOST_TAGS))
+            found = list(model.suggest(names, self.study.features[rows], **by_probability))
         else:
-            found, skipped = model.suggest_for_files(files, top=rankings.MOST_TAGS)
-        return pd.DataFrame(found, columns=Suggestion._fields), skipped
+            found, skipped = model.suggest_for_files(files, **by_probability)
+        table = pd.DataFrame(found, columns=Suggestion._fields)
+        return table[["image", "tag", "probability"]], skipped

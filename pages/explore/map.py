@@ -73,7 +73,7 @@ if len(drawn) < len(points):
     )
 
 outlined, outline = st.session_state.get("outline", (None, None))
-rows = layout.inside(points, outline) if outlined == subject else []
+rows = layout.inside(points, outline) if outlined == subject else np.empty(0, int)
 if not len(rows):
     widgets.nothing_here("Drag around a group of points, and its images appear here.")
 

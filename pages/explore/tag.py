@@ -80,7 +80,7 @@ with widgets.toolbar():
         "Least probability",
         0,
         95,
-        0,
+        20,
         5,
         "%d%%",
         key="least",
@@ -91,7 +91,7 @@ with widgets.toolbar():
     st.space("stretch")
     actions = st.container(horizontal=True, width="content")
 view.wait(results.model(view.method))
-found, skipped = view.wait(results.suggestions(view.method, names and tuple(names)))
+found, skipped = view.wait(results.suggestions(view.method, tuple(names) if names else None))
 table = rankings.strongest(found, top, least / 100)
 if names is None:
     table = view.on_arrival(tab).without_settled(table)

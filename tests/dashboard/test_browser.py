@@ -42,10 +42,14 @@ def test_fusion_opens_by_its_url_on_a_fresh_server_and_follows_the_slider(page, 
 
 def test_the_review_loop_ends_in_a_corrected_file(page, zoo):
     source = zoo.read_bytes()
-    page.goto("/review?tag=animal&method=jec")
+    page.goto("/review?method=jec")
     cards = page.locator(".card")
     cards.first.wait_for()
+    page.get_by_role("combobox", name="Tag").click()
+    page.get_by_role("option", name="animal").click()
+    page.get_by_text("at 50% or more").wait_for()
     until_drawn(page)
+    assert "tag=animal" in page.url
     names = [picture.get_attribute("title") for picture in page.locator(".card .main").all()]
     second = page.context.new_page()
     second.goto("/export")

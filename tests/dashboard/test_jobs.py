@@ -40,5 +40,5 @@ def test_a_stopped_job_says_so_and_can_be_started_again():
     endless.stop()
     with pytest.raises(InputError, match="Counting: stopped"):
         endless.result()
-    jobs.forget(lambda _, job: job.error is not None)
+    jobs.forget_failures()
     assert jobs.submit("key", "Counting", lambda: 3).result() == 3

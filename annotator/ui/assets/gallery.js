@@ -117,7 +117,7 @@ function drawToolbar(gallery) {
   const keys = element(
     "span",
     "keys",
-    ...[key("←"), key("→"), "move ", key("A"), "accept ", key("R"), "reject ", key("S"), "skip"],
+    ...[key("←"), key("→"), "move ", key("A"), "accept ", key("R"), "reject ", key("S"), "skip ", key("U"), "undo"],
   );
   return element("nav", "", ...wholePage, undo, keys, element("span", "count"), next);
 }
@@ -147,11 +147,12 @@ function moveCursor(gallery, index, reveal) {
 
 function onKey(gallery, event) {
   const target = event.composedPath()[0];
-  const typing = target.matches?.("input, textarea, select, [role=slider], [role=tab]");
-  if (!gallery.decides || typing || document.querySelector("[role=dialog]")) return;
-  const key = event.key.toLowerCase();
+  const key = event.key?.toLowerCase() ?? "";
+  const isArrow = key.startsWith("arrow");
+  const takesKey = isArrow ? "input, [role=slider], [role=tab]" : "input:not([type=range])";
+  if (!gallery.decides || target.matches?.(takesKey) || document.querySelector("[role=dialog]")) return;
   const command = event.ctrlKey || event.metaKey;
-  if (event.altKey || (command && key !== "z")) return;
+  if (event.altKey || (command && (key !== "z" || event.shiftKey)) || (event.repeat && !isArrow)) return;
 
   const { cursor, data, root } = gallery;
   const columns = getComputedStyle(root.querySelector(".grid")).gridTemplateColumns.split(" ").length;
@@ -185,6 +186,8 @@ export default function ({ data, parentElement, setStateValue }) {
   if (contents !== gallery.contents) {
     Object.assign(gallery, { contents, cursor: 0, nodes: [], drawn: [] });
     root.replaceChildren(...(gallery.decides ? [drawToolbar(gallery)] : []), element("div", "grid"));
+    // The box in which a tag was just chosen would otherwise swallow the review keys.
+    if (gallery.decides) document.querySelector("[role=combobox][aria-expanded=false]:focus")?.blur();
   }
   root.classList.toggle("paired", data.paired);
   root.style.setProperty("--card-width", `${data.width}px`);
