@@ -19,7 +19,7 @@ def _rgb(picture: Picture) -> np.ndarray:
 
 @once
 def _hsv(picture: Picture) -> np.ndarray:
-    return cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2HSV) / np.float32([360, 1, 1])
+    return cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2HSV) / np.array([360, 1, 1], np.float32)
 
 
 @once

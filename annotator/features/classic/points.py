@@ -38,7 +38,7 @@ def harris_laplace(picture: Picture) -> Points:
 
     A picture without any, such as a blank one, is described on the dense grid instead.
     """
-    points = []
+    points: Points = []
     for grey in grey_pyramid(picture):
         corner = cv2.cornerHarris(grey, 3, 3, 0.04)
         chosen = (corner == cv2.dilate(corner, None)) & (corner > FAINTEST_CORNER)

@@ -40,7 +40,7 @@ def responses(picture: Picture) -> Patches:
     # Weber's law: contrast counts by its logarithm.
     contrast = np.linalg.norm(texture, axis=1, keepdims=True) + 1e-6
     texture *= np.log1p(contrast / WEBER) / contrast * 0.5
-    colour = blur(lab(picture), 1)[::STRIDE, ::STRIDE].reshape(-1, 3) * np.float32(COLOUR)
+    colour = blur(lab(picture), 1)[::STRIDE, ::STRIDE].reshape(-1, 3) * np.array(COLOUR, np.float32)
     y, x = np.mgrid[: grey.shape[0] : STRIDE, : grey.shape[1] : STRIDE].reshape(2, -1)
     return Patches(np.hstack([texture, colour]), y / grey.shape[0], x / grey.shape[1])
 
