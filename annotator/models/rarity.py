@@ -14,11 +14,12 @@ _IMAGE_PRECISION_GIVEN_UP = 0.015
 
 @dataclass
 class Rarity:
-    """A rising map of [0, 1] onto itself for each tag: `pivots` go to `levels`, at `slopes`.
+    """A rising map of [0, 1] onto itself for each tag: `pivots` go to `levels`, and rise at `slopes`.
 
     A tag's F1 gains from a prediction whose probability is above half its best F1 (the pivot),
     and gains more the rarer the tag is (the slope). The order of images within a tag does not
-    change, and a sure tag stays near 1.
+    change, and a sure tag stays near 1. Below the pivot the map is straight: bending it there
+    buys a little more F1, by filling spare places with hopeless tags.
     """
 
     pivots: np.ndarray
@@ -28,9 +29,9 @@ class Rarity:
     def __call__(self, p: np.ndarray) -> np.ndarray:
         pivots, levels = self.pivots, self.levels
         above, below = np.maximum(p - pivots, 0) / (1 - pivots), np.minimum(p / pivots, 1)
-        up, down = self.slopes * (1 - pivots) / (1 - levels), self.slopes * pivots / levels
+        up = self.slopes * (1 - pivots) / (1 - levels)
         above = up * above / (1 - above + up * above)
-        return (1 - levels) * above + levels * below / (below + down * (1 - below))
+        return (1 - levels) * above + levels * below
 
     def inverse(self) -> "Rarity":
         return Rarity(self.levels, self.pivots, 1 / self.slopes)
@@ -42,7 +43,7 @@ class Rarity:
         sample, thresholds = held_out[judge.rows], _best_f1(held_out, counts) / 2
         trials = []
         for caution, power in [(0.0, 0.0), *((c, p) for c in _CAUTIONS for p in _POWERS)]:
-            pivots = np.clip(caution * thresholds, 0.005, 0.5).astype(np.float32)
+            pivots = np.clip(caution * thresholds, 0.05, 0.5).astype(np.float32)
             slopes = ((np.median(counts) / counts) ** power).astype(np.float32)
             rarity = Rarity(pivots, np.full_like(pivots, pivots.mean()), slopes)
             found = judge.measures(rarity(sample))
