@@ -1,0 +1,108 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from annotator.errors import InputError
+from annotator.features import registry, text
+from annotator.features.encoders import DINOV2, ENCODERS, SIGLIP, pretrained
+from annotator.features.files import write_features
+from annotator.formats import read_collection
+from annotator.images import open_image
+from annotator.resources import DEMO
+from annotator.workspace.extraction import (
+    default_specs,
+    describe_files,
+    load_features,
+    tag_vectors,
+)
+
+
+@given(st.integers(1, 3000), st.integers(1, 3000))
+def test_dinov2_keeps_the_orientation_at_about_the_same_cost(width, height):
+    across, down = DINOV2.input_size(Image.new("1", (width, height)))
+    assert across % 14 == down % 14 == 0
+    assert 126 <= across * down / 14**2 <= 154
+    assert (across - down) * (width - height) >= 0
+
+
+def test_dinov2_equals_the_stock_model(with_torch):
+    import torch
+
+    stock = pretrained("AutoModel", DINOV2.repository)
+    picture = open_image(read_collection(DEMO).files[5])
+    images = [picture.resize(size) for size in [(196, 140), (140, 196), (196, 140)]]
+    [ours] = DINOV2.describe(images, {})
+    for image, vector in zip(images, ours.values, strict=True):
+        scaled = (np.asarray(image) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+        with torch.no_grad():
+            [tokens] = stock(torch.tensor(scaled).float().permute(2, 0, 1)[None]).last_hidden_state
+        halves = [half / half.norm() for half in (tokens[0], tokens[1:].mean(0))]
+        np.testing.assert_allclose(vector, torch.cat(halves).numpy() / 2**0.5, atol=1e-4)
+
+
+def test_siglip_gives_the_reference_vector(with_torch, shared_data):
+    image = open_image(read_collection(shared_data / "corel5k" / "tags.csv").files[0])
+    reference = np.load(shared_data / "corel5k" / "siglip-base.npy")[0]
+    assert SIGLIP.describe([image], {})[0].values[0] @ reference > 0.999
+
+
+@pytest.mark.parametrize("encoder", ENCODERS.values(), ids=ENCODERS)
+def test_a_vector_does_not_depend_on_its_batch(with_torch, encoder):
+    images = [Image.new("RGB", (1, 1)), Image.effect_noise((90, 60), 40).convert("RGB")]
+    [together], [alone] = encoder.describe(images, {}), encoder.describe(images[1:], {})
+    np.testing.assert_array_equal(together.values[1:], alone.values)
+    np.testing.assert_allclose(np.linalg.norm(together.values, axis=1), 1, rtol=1e-5)
+
+
+def test_new_images_agree_with_the_demos_shipped_vectors(with_torch):
+    collection, features, recipe = load_features(read_collection(DEMO))
+    fresh, _, _ = describe_files(collection.files[::1000], recipe)
+    assert fresh.names == features.names == ("dinov2", "siglip")
+    for new, shipped in zip(fresh, features[::1000], strict=True):
+        assert (new.values * shipped.values).sum(axis=1).min() > 0.999
+
+
+def test_images_added_after_an_encoders_file_are_encoded(with_torch, album):
+    collection = album.add(2)
+    stored = np.eye(2, DINOV2.width) - 0.5
+    (album.folder / "features").mkdir()
+    write_features(album.folder / "features" / "mine.npz", collection.images, stored, "dinov2")
+    collection, [descriptor], _ = load_features(album.add(1))
+    [added] = DINOV2.describe([open_image(collection.files[2])], {})
+    np.testing.assert_array_equal(descriptor.values, np.vstack([stored, added.values]))
+
+
+def test_a_new_tag_is_read_by_the_text_tower_once(with_torch, monkeypatch):
+    described = load_features(read_collection(DEMO), ["siglip"])
+    collection = described.collection
+    renamed = described._replace(collection=collection.with_tags([["Tiger", "food"]]))
+    _, vectors = tag_vectors(renamed)
+    scores = described.features.descriptors[0].values @ vectors[1]
+    assert all("tig" in collection.images[row] for row in np.argsort(-scores)[:5])
+    monkeypatch.setattr(text, "encode_tags", lambda tags: pytest.fail("encoded again"))
+    np.testing.assert_array_equal(tag_vectors(renamed)[1], vectors)
+
+
+def test_without_the_extra(without_torch, album):
+    assert default_specs(album.add(2)) == ["classic"]
+    assert set(registry.NAMES) - set(registry.available()) == {"dinov2", "siglip"}
+    with pytest.raises(InputError, match=r"\[deep\].*--features classic"):
+        load_features(album.read(), ["siglip"])
+    with pytest.raises(InputError, match=r"dinov2.*\[deep\]"):
+        describe_files([], load_features(read_collection(DEMO)).recipe)
+
+
+def test_a_failed_download_says_what_to_do(with_torch, album, tmp_path):
+    album.add(4)
+    command = [sys.executable, "-c", "from annotator.cli import main; main()", "evaluate"]
+    command += [album.folder / "tags.csv", "--features", "dinov2"]
+    empty = {"HF_HUB_CACHE": str(tmp_path / "models"), "HF_HUB_OFFLINE": "1"}
+    result = subprocess.run(command, env=os.environ | empty, capture_output=True, text=True)
+    assert result.returncode == 2 and "Traceback" not in result.stderr
+    assert "Could not download facebook/dinov2-small" in result.stderr
