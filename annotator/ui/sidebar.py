@@ -12,7 +12,7 @@ from annotator.workspace.workbench import Specs, Workbench, workbench
 
 def forget_filters() -> None:
     """They name the tags and features of the collection that is being left."""
-    for name in ("features", "tag", "tags", "page", "skipped"):
+    for name in ("features", "tag", "tags", "pair", "other", "benchmark", "page", "skipped"):
         st.session_state.pop(name, None)
 
 

@@ -11,7 +11,7 @@ from annotator import metrics
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.parallel import blocks
-from annotator.workspace.study import Study
+from annotator.workspace.study import Run, Study
 
 MOST_TAGS = 20
 
@@ -76,6 +76,22 @@ def strongest(suggestions: pd.DataFrame, top: int, least_probability: float) -> 
     """At most `top` rows for each image, from a table that lists each one's best first."""
     likely = suggestions[suggestions["probability"] >= least_probability]
     return likely.groupby("image", sort=False).head(top)
+
+
+def calibrated(run: Run, rows: np.ndarray, columns: list[int], knots: int = 2048) -> np.ndarray:
+    """Probabilities, `rows` × `columns`.
+
+    Calibration takes all tags at once, so it sees at most `knots` scores of each, densest near
+    the top, and the rest are interpolated.
+    """
+    scores = run.all_scores[np.ix_(rows, columns)]
+    places = np.unique(np.geomspace(1, len(rows), knots).round().astype(int))
+    known = np.sort(scores, axis=0)
+    known = known[-places[::-1]] if len(rows) > knots else known
+    wide = np.zeros((len(known), run.all_scores.shape[1]), np.float32)
+    wide[:, columns] = known
+    curves = zip(scores.T, known.T, run.calibration(wide)[:, columns].T, strict=True)
+    return np.column_stack([np.interp(*curve) for curve in curves])
 
 
 class Found(NamedTuple):

@@ -17,7 +17,6 @@ from annotator.features.neighbours import Neighbours
 from annotator.models import METHODS
 from annotator.models.fusion import Fusion
 from annotator.models.tolerance import Tolerance
-from annotator.parallel import blocks
 from annotator.workspace import experiments, rankings
 from annotator.workspace.cache import Cache, digest
 from annotator.workspace.jobs import Job, Jobs
@@ -143,11 +142,8 @@ class Results:
     def search(self, method: str, tags: tuple[str, ...], test_only: bool) -> rankings.Found:
         rows = self.study.test if test_only else np.arange(len(self.collection))
         columns, run = [self.collection.column_of[tag] for tag in tags], self.study.run(method)
-        parts = [
-            run.calibration(run.all_scores[rows[block]])[:, columns]
-            for block in blocks(len(rows), 8192)
-        ]
-        return rankings.search(self.collection, rows, columns, np.concatenate(parts))
+        found = rankings.calibrated(run, rows, columns)
+        return rankings.search(self.collection, rows, columns, found)
 
     @_job("Reading the scores", quick=True)
     def probabilities(self, method: str, row: int) -> pd.Series:

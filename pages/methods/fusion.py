@@ -34,32 +34,26 @@ curves = sweep[sweep["top"] == top]
 base, base_name = (0, "the SVMs alone") if step else (-1, "DMBRM alone")
 widgets.measures(curves.iloc[step], against=curves.iloc[base], note=f"vs λ = {WEIGHTS[base]:g}")
 
+before, after = (view.wait(results.fused_ranking(WEIGHTS[at]))[:, :top] for at in (base, step))
+gains = widgets.extremes(rankings.tag_gains(study, before, after), 6)
+changed = rankings.changed_images(study.truth, before, after)
+
 left, right = st.columns([3, 2], gap="large")
 with left:
-    series = {MEASURES[name]: curves[name] for name in ("precision", "recall", "f1")}
-    figures.show(figures.lines(WEIGHTS, series, "λ", marked=step))
+    st.subheader("Measures over λ", anchor=False)
+    series = {MEASURES[name]: curves[name] for name in widgets.MAIN_MEASURES}
+    figures.show(figures.fusion_curves(WEIGHTS, series, step))
+    st.caption(f"On {counted(len(study.test), 'test image')}. {TERMS['n_plus']}")
 with right:
-    figures.show(
-        figures.lines(
-            WEIGHTS, {"N+": curves["n_plus"]}, "λ", "N+, tags ever given correctly", marked=step
-        )
-    )
-st.caption(f"Measured on {counted(len(study.test), 'test image')}. {TERMS['n_plus']}")
-
-before, after = (view.wait(results.fused_ranking(WEIGHTS[at]))[:, :top] for at in (base, step))
-gains = rankings.tag_gains(study, before, after)
-changed = rankings.changed_images(study.truth, before, after)
+    st.subheader("Tags that gain and lose most", anchor=False)
+    if len(gains):
+        figures.show(figures.bars(gains.index, gains, f"Change in F1 from {base_name}", 2))
+    else:
+        st.caption(f"No tag's F1 differs from {base_name}.")
 if not len(changed):
     widgets.nothing_here(
         f"Every test image gets the same tags as from {base_name}. Try fewer tags per image."
     )
-
-st.subheader(f"Tags that gain and lose most against {base_name}", anchor=False)
-if len(gains):
-    moved = widgets.extremes(gains, 6)
-    figures.show(figures.bars(moved.index, moved, "Change in the tag's F1", 2))
-else:
-    st.caption("No tag's F1 changes.")
 
 
 def card(at: int) -> Card:

@@ -4,7 +4,7 @@ from sklearn.metrics import average_precision_score, f1_score
 
 from annotator import metrics
 from annotator.models import METHODS
-from annotator.workspace import experiments
+from annotator.workspace import experiments, rankings
 from annotator.workspace.study import Study
 
 
@@ -39,7 +39,7 @@ def test_fusion_starts_at_the_suggested_weight_and_sliders_train_nothing(tab, st
 
     before, after = (metrics.top_tags(side, 3) for side in (fusion.svm, fusion.dmbrm))
     gains = f1_score(study.truth, after, average=None) - f1_score(study.truth, before, average=None)
-    bars = page.plots[2][0]["x"]
+    bars = page.plots[1][0]["x"]
     assert (max(bars), min(bars)) == pytest.approx(
         (gains[gains != 0].max(), gains[gains != 0].min())
     )
@@ -101,6 +101,7 @@ def test_compare_shows_every_method_and_each_closer_look(tab, study, monkeypatch
     assert set(published["figures"]) == {"published"}
     assert 0.363 in list(published["f1"][published["name"] == "KSVM-VT"])
     monkeypatch.setattr(experiments, "benchmark_of", lambda _: "ESP Game")
+    page.session_state["benchmark"] = "ESP Game"
     beside = look("Published").dataframe[1].value.set_index("name")
     assert beside.loc["KSVM", "f1"] == 0.290
     assert beside.loc["ksvm", "f1"] == pytest.approx(metrics.evaluate(truth, scores)["f1"])
@@ -118,6 +119,16 @@ def test_where_training_is_slow_other_methods_and_hidden_tags_wait_to_be_asked(
     assert any(
         button.label == f"Train the other {len(METHODS) - 1} methods" for button in page.button
     )
+
+
+def test_interpolated_probabilities_keep_the_order_and_stay_close(study):
+    run, rows = study.run("ksvm"), np.arange(len(study.collection))
+    exact, rough = (
+        run.calibration(run.all_scores)[:, [4, 2]],
+        rankings.calibrated(run, rows, [4, 2], 200),
+    )
+    assert rough == pytest.approx(exact, abs=0.15)
+    assert (np.diff(rough[np.argsort(run.all_scores[:, 4]), 0]) >= 0).all()
 
 
 def test_search_ranks_by_all_the_tags_and_gives_both_kinds_of_map(tab, study):
