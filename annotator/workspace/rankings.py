@@ -84,7 +84,7 @@ def calibrated(run: Run, rows: np.ndarray, columns: list[int], knots: int = 2048
     Calibration takes all tags at once, so it sees at most `knots` scores of each, densest near
     the top, and the rest are interpolated.
     """
-    scores = run.all_scores[np.ix_(rows, columns)]
+    scores = run.all_scores[rows[:, None], columns]
     places = np.unique(np.geomspace(1, len(rows), knots).round().astype(int))
     known = np.sort(scores, axis=0)
     known = known[-places[::-1]] if len(rows) > knots else known

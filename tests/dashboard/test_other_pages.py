@@ -164,3 +164,10 @@ def test_every_page_gives_a_result_or_advice_on_a_poor_collection(tab, small, ta
         assert page.metric or page.cards or page.dataframe or page.info or page.error, name
         assert "nan" not in str(page.figures), name
         assert not any(table.value.isna().any(axis=None) for table in page.dataframe), name
+
+
+def test_a_collection_that_cannot_be_read_leaves_the_way_to_another_open(tab, tmp_path):
+    page = tab("start/open", tmp_path / "gone.csv")
+    assert "gone.csv: no such file" in page.says
+    page.selectbox(key="collection").select("demo")
+    assert not page.draw().error
