@@ -14,7 +14,7 @@ _IMAGE_PRECISION_GIVEN_UP = 0.015
 
 @dataclass
 class Rarity:
-    """A rising map of [0, 1] onto itself for each tag: `pivots` go to `levels`, and rise at `slopes`.
+    """A rising map of [0, 1] onto itself for each tag: from `pivots` to `levels`, then `slopes`.
 
     A tag's F1 gains from a prediction whose probability is above half its best F1 (the pivot),
     and gains more the rarer the tag is (the slope). The order of images within a tag does not
