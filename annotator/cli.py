@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -24,7 +23,6 @@ from annotator.cli_options import (
     on_collection,
 )
 from annotator.errors import InputError
-from annotator.resources import APP
 
 cli = typer.Typer(
     help="Learn a collection's own tags, tag new images, and find missing or wrong tags. "
@@ -55,6 +53,8 @@ def app(
     address: Annotated[str, typer.Option(help="The address to listen on.")] = "localhost",
 ) -> None:
     """Open the dashboard."""
+    from annotator.ui.server import serve
+
     if source.name != "demo":
         source.open()  # Bad input is reported here, before a server starts.
     arguments = {
@@ -64,12 +64,7 @@ def app(
         "original": source.original,
     }
     os.environ["ANNOTATOR_APP"] = json.dumps(arguments, default=str)
-    command = [sys.executable, "-m", "streamlit", "run", str(APP), "--server.address", address]
-    command += ["--server.showEmailPrompt", "false", "--browser.gatherUsageStats", "false"]
-    command += ["--server.port", str(port)] if port else []
-    if os.name == "nt":
-        raise typer.Exit(subprocess.call(command))
-    os.execv(sys.executable, command)
+    serve(address, port)
 
 
 @cli.command()
@@ -140,10 +135,11 @@ def tag(
     from annotator.images import find_images
     from annotator.workspace.extraction import describe_files
     from annotator.workspace.model_file import is_model, load_model
-    from annotator.workspace.tagging import Model, rows_to_tag
+    from annotator.workspace.tagging import Model, Suggestion, rows_to_tag
 
     top = top or (metrics.DEFAULT_TOP if min_probability is None else None)
-    files, found = find_images(paths or ()), []
+    files = find_images(paths or ())
+    found: list[Suggestion] = []
     if is_model(Path(source.name)):
         if not paths or untagged or method or source.features:
             raise InputError(

@@ -178,7 +178,7 @@ def by_frequency(
     """Measures within four groups of tags, rarest first: group, tags, precision ... map."""
     table = per_tag(truth, scores, [""] * len(train_counts), top).assign(count=train_counts)
     table = table[table["true"] > 0]
-    edges = np.unique(np.quantile(table["count"], [0.25, 0.5, 0.75])) if len(table) else []
+    edges: Any = np.unique(np.quantile(table["count"], [0.25, 0.5, 0.75])) if len(table) else []
     return _frame(
         [
             {"group": f"{rows['count'].min()}–{rows['count'].max()} images", "tags": len(rows)}

@@ -1,6 +1,5 @@
 """A dashboard server and a Chromium to drive it, for the benchmark and the browser tests."""
 
-import json
 import os
 import shutil
 import socket
@@ -11,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-from annotator.resources import APP
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _OFFLINE = [
@@ -29,11 +26,10 @@ def serving(home: Path, collection: str, features: Sequence[str] = ()) -> Iterat
     """A fresh server on a free local port; yields its URL and its process number."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    arguments = json.dumps({"collection": collection, "features": list(features)})
-    command = [sys.executable, "-m", "streamlit", "run", str(APP), "--server.headless", "true"]
+    command = [sys.executable, "-m", "annotator", "app", str(collection), f"--port={port}"]
     server = subprocess.Popen(
-        [*command, "--server.port", str(port)],
-        env=os.environ | {"ANNOTATOR_HOME": str(home), "ANNOTATOR_APP": arguments},
+        [*command, *(f"--features={one}" for one in features)],
+        env=os.environ | {"ANNOTATOR_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"},
         stdout=subprocess.DEVNULL,
     )
     try:

@@ -1,6 +1,6 @@
 """Nearest neighbours: picked from a distance matrix, or found through an approximate index."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,7 +94,7 @@ def shortlist(vectors: np.ndarray, count: int) -> np.ndarray:
     for rows in track(parts, "Finding similar images"):
         own = np.arange(rows.start, rows.stop)[:, None]
         # The library unwraps the answer to a single query, so ask one more.
-        matches = index.search(np.vstack([vectors[rows], vectors[:1]]), count + 1)
+        matches: Any = index.search(np.vstack([vectors[rows], vectors[:1]]), count + 1)
         found = matches.keys[:-1].astype(np.int64)
         # Among many copies of one image the graph may reach too few; any others then fill in.
         spare = (own + np.arange(1, count + 2)) % total

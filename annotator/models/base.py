@@ -66,6 +66,12 @@ class Tagger(BaseEstimator):
     def _score(self, features: Features) -> np.ndarray:
         raise NotImplementedError
 
+    def _take_held_out(self) -> np.ndarray:
+        """Hand the held-out scores to a model that is made of this one, which frees them."""
+        scores = self.held_out_scores_
+        del self.held_out_scores_
+        return scores
+
     def _calibration(self, held_out: np.ndarray) -> Calibration:
         logarithmic = self._scores_are_shares
         sigmoids = Sigmoids.fit(log_share(held_out) if logarithmic else held_out, self.labels_)

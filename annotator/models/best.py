@@ -51,7 +51,7 @@ class Best(Tagger):
         evidence = {}
         for name, member in progress.track(self.members_.items(), "Training the models to combine"):
             member.fit(self.space_, self.labels_, confirmed_absent=confirmed_absent)
-            evidence[name] = vars(member).pop("held_out_scores_")
+            evidence[name] = member._take_held_out()
         self.wording_ = None
         if self.tag_vectors is not None:
             name, vectors = self.tag_vectors

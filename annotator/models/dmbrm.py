@@ -20,6 +20,7 @@ _SHARPNESSES = (1.0, 1.5, 2.2, 3.3, 5.0)
 # β in multiples of the number of training images.
 _BETAS = (1000.0, 10.0, 1.0)
 _TOPIC_IMAGES = 10_000
+_DENSE_TAGS = 300  # Up to here a dense product is the faster.
 
 
 @dataclass
@@ -114,7 +115,8 @@ class DMBRM(Tagger):
     def _votes(self, logits: np.ndarray, candidates: np.ndarray | None) -> np.ndarray:
         if candidates is not None:
             return votes(candidates, softmax(logits), self.labels_)
-        return softmax(logits) @ self.labels_.astype(np.float32)
+        labels = self.labels_.astype(np.float32)
+        return softmax(logits) @ (labels.toarray() if labels.shape[1] <= _DENSE_TAGS else labels)
 
     def _smoothed(self, shares: np.ndarray, beta: float) -> np.ndarray:
         return (beta * shares + self.counts_.astype(np.float32)) / (beta + len(self.space_))

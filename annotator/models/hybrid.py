@@ -1,17 +1,19 @@
 """SVM-DMBRM: per-descriptor SVMs and the relevance model, fused with the weight λ."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import nnls
 from scipy.special import ndtr, ndtri
 
 from annotator import progress
 from annotator.features.descriptor import Features
 from annotator.features.space import Space
 from annotator.models.base import Tagger
-from annotator.models.calibration import Scaling
+from annotator.models.calibration import Scaling, Sigmoids
 from annotator.models.dmbrm import DMBRM
 from annotator.models.fusion import WEIGHTS, fuse
 from annotator.models.svm import SVM
@@ -56,6 +58,16 @@ class PerWord:
         return ndtr(values) if self.reading == "probit-cdf" else values
 
 
+def _descriptor_shares(scores: list[np.ndarray], judge: Judge) -> np.ndarray:
+    """Non-negative least squares from standardised scores to standardised tags, summing to 1."""
+    *columns, tags = (
+        Scaling.standard(sample)(sample).ravel()
+        for sample in [*(own[judge.rows] for own in scores), judge.truth.astype(np.float32)]
+    )
+    shares = nnls(np.array(columns, float).T, tags)[0]
+    return shares / shares.sum() if shares.any() else np.full(len(scores), 1 / len(scores))
+
+
 class SVMDMBRM(Tagger):
     """(1 − λ)·P_D + λ·P_G, each side averaged over the descriptors and normalised per word.
 
@@ -64,6 +76,8 @@ class SVMDMBRM(Tagger):
     weight : λ; 0 is the SVMs alone and 1 is DMBRM alone.
     normalisation : a reading of the paper's per-word normalisation; see `PerWord`.
     C : of the SVMs, which use the intersection kernel for histograms and RBF otherwise.
+    weigh_descriptors : weigh the SVMs by their held-out fit, and leave descriptors of no
+        weight out of both sides. False averages all equally, as the paper does.
 
     None chooses a setting on held-out training data.
     """
@@ -76,22 +90,23 @@ class SVMDMBRM(Tagger):
         weight: float | None = None,
         normalisation: Reading | None = None,
         C: float | None = None,
+        weigh_descriptors: bool = True,
         random_state: int = 0,
     ) -> None:
         self.weight = weight
         self.normalisation = normalisation
         self.C = C
+        self.weigh_descriptors = weigh_descriptors
         self.random_state = random_state
 
     def _fit_svms(self) -> np.ndarray:
-        descriptors = self.space_.features.descriptors
-        total = np.zeros(self.labels_.shape, np.float32)
-        self.svms_ = []
+        """An SVM for each descriptor; returns the held-out probabilities of their weighted mean."""
+        descriptors, svms, scores = self.space_.features.descriptors, [], []
         for one in progress.track(descriptors, "Training SVMs on each descriptor"):
             svm = SVM(
                 kernel="intersection" if one.is_histogram else "rbf",
                 C=self.C,
-                normalisation="platt",
+                normalisation="none",
                 folds=3 if self.space_.is_large else 5,
                 random_state=self.random_state,
             )
@@ -100,9 +115,22 @@ class SVMDMBRM(Tagger):
             else:
                 with progress.listening(None):
                     svm.fit(Space(Features([one])), self.labels_).space_.release()
-            total += vars(svm).pop("held_out_scores_") / len(descriptors)
-            self.svms_.append(svm)
-        return total
+            scores.append(svm._take_held_out())
+            svms.append(svm)
+        shares = np.full(len(svms), 1 / len(svms))
+        if self.weigh_descriptors and len(svms) > 1:
+            shares = _descriptor_shares(scores, Judge(self.labels_, 5000))
+        self.used_ = np.flatnonzero(shares).tolist()
+        self.svms_, self.shares_ = [svms[at] for at in self.used_], shares[self.used_].tolist()
+        mean = self._mean(scores[at] for at in self.used_)
+        self.sigmoids_ = Sigmoids.fit(mean, self.labels_)
+        return self.sigmoids_(mean)
+
+    def _mean(self, scores: Iterable[np.ndarray]) -> Any:
+        return sum(share * own for share, own in zip(self.shares_, scores, strict=True))
+
+    def _used(self, features: Features) -> Features:
+        return Features(features.descriptors[at] for at in self.used_)
 
     def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
         if self.normalisation not in (None, *get_args(Reading)):
@@ -110,8 +138,11 @@ class SVMDMBRM(Tagger):
         if not 0 <= (self.weight or 0) <= 1:
             raise ValueError("weight must be between 0 and 1")
         svm_side = self._fit_svms()
-        self.dmbrm_ = DMBRM(random_state=self.random_state).fit(self.space_, self.labels_)
-        sides = svm_side, vars(self.dmbrm_).pop("held_out_scores_")
+        space = self.space_
+        if len(self.used_) < len(space.features.names):
+            space = Space(self._used(space.features))
+        self.dmbrm_ = DMBRM(random_state=self.random_state).fit(space, self.labels_)
+        sides = svm_side, self.dmbrm_._take_held_out()
         judge, universal = Judge(self.labels_), self.counts_ == len(self.space_)
         samples = [side[judge.rows] for side in sides]
         quality: dict[tuple[Any, float], float] = {}
@@ -126,9 +157,10 @@ class SVMDMBRM(Tagger):
         return fuse(self.per_word_[0](sides[0]), self.per_word_[1](sides[1]), weight)
 
     def _sides(self, features: Features) -> np.ndarray:
+        features = self._used(features)
         pairs = zip(self.svms_, features, strict=True)
-        total: Any = sum(svm._score(Features([one])) for svm, one in pairs)
-        sides = total / len(self.svms_), self.dmbrm_._score(features)
+        mean = self._mean(svm._score(Features([one])) for svm, one in pairs)
+        sides = self.sigmoids_(mean), self.dmbrm_._score(features)
         return np.array([scale(side) for scale, side in zip(self.per_word_, sides, strict=True)])
 
     def sides(self, X: Any) -> np.ndarray:

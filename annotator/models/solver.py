@@ -62,7 +62,7 @@ def _descend(
             outside += 1
         if outside == size and worst >> bits < 8:
             return
-        i = outside if outside < size else worst & ((1 << bits) - 1)
+        i = outside if outside < size else int(worst & ((1 << bits) - 1))
 
 
 @_compiled

@@ -76,30 +76,6 @@ def lines(
     return _figure(traces, x_title, y_title, height, shapes=shapes, hovermode="x unified", **layout)
 
 
-def fusion_curves(weights: Values, series: Mapping[str, Values], marked: int) -> go.Figure:
-    """The last series, N+, has its own axis. Margins are fixed, as fitting them draws it again."""
-    counts = np.asarray(list(series.values())[-1])
-    figure = lines(
-        weights,
-        series,
-        "λ",
-        marked=marked,
-        height=334,
-        margin={"l": 45, "r": 55, "t": 35, "b": 45, "autoexpand": False},
-        yaxis2={
-            "overlaying": "y",
-            "side": "right",
-            "showgrid": False,
-            "title": {"text": "N+"},
-            "tickmode": "auto",
-            "tickformat": "d",
-            "range": [0.75 * counts.min() - 1, 1.03 * counts.max() + 1],
-        },
-    )
-    figure.data[-1].update(yaxis="y2", line={"dash": "dot"})
-    return figure
-
-
 def bars(labels: Sequence[str], values: Values, title: str, digits: int = 0) -> go.Figure:
     """Horizontal bars, the first on top; those below zero are orange."""
     values = np.asarray(values, float)

@@ -2,7 +2,7 @@ import streamlit as st
 
 from annotator.formats.text import counted
 from annotator.models.fusion import WEIGHTS
-from annotator.ui import figures, widgets
+from annotator.ui import sketches, widgets
 from annotator.ui.gallery import Card, gallery
 from annotator.ui.text import MEASURES, TERMS
 from annotator.ui.view import current
@@ -42,12 +42,12 @@ left, right = st.columns([3, 2], gap="large")
 with left:
     st.subheader("Measures over λ", anchor=False)
     series = {MEASURES[name]: curves[name] for name in widgets.MAIN_MEASURES}
-    figures.show(figures.fusion_curves(WEIGHTS, series, step))
+    sketches.fusion_curves(series, step)
     st.caption(f"On {counted(len(study.test), 'test image')}. {TERMS['n_plus']}")
 with right:
     st.subheader("Tags that gain and lose most", anchor=False)
     if len(gains):
-        figures.show(figures.bars(gains.index, gains, f"Change in F1 from {base_name}", 2))
+        sketches.changes(list(gains.index), list(gains), f"Change in F1 from {base_name}")
     else:
         st.caption(f"No tag's F1 differs from {base_name}.")
 if not len(changed):

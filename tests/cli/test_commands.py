@@ -152,7 +152,7 @@ def test_cache_reports_and_clears(annotator, stripes):
 def test_no_command_opens_the_dashboard_privately(annotator, monkeypatch):
     started = []
     monkeypatch.setenv("ANNOTATOR_APP", "")
-    monkeypatch.setattr(os, "execv", lambda _, command: started.append(" ".join(command)))
+    monkeypatch.setattr("streamlit.web.cli.main", lambda a, **_: started.append(" ".join(a)))
     annotator("--port", 8600)
     for flag in ("address localhost", "port 8600", "gatherUsageStats false", "EmailPrompt false"):
         assert flag in started[0]

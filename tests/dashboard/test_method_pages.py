@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, f1_score
@@ -33,16 +35,18 @@ def test_fusion_starts_at_the_suggested_weight_and_sliders_train_nothing(tab, st
     page.slider(key="top").set_value(3).run()
     expected = metrics.evaluate(study.truth, fusion.dmbrm, 3)
     assert page.figures == shown(expected)
-    precision = page.plots[0][0]
-    assert precision["y"][-1] == pytest.approx(expected["precision"])
-    assert np.argmax(precision["marker"]["size"]) == 20
+    curves, bars = (part.value for part in page.markdown if "<svg" in part.value)
+    marked = re.findall(r'r="6".*?<title>(.*?)</title>', curves)
+    assert marked[0] == f"Precision {expected['precision']:.3f} at λ = 1"
+    assert marked[3] == f"N+ {expected['n_plus']} at λ = 1"
 
     before, after = (metrics.top_tags(side, 3) for side in (fusion.svm, fusion.dmbrm))
     gains = f1_score(study.truth, after, average=None) - f1_score(study.truth, before, average=None)
-    bars = page.plots[1][0]["x"]
-    assert (max(bars), min(bars)) == pytest.approx(
-        (gains[gains != 0].max(), gains[gains != 0].min())
+    written = [float(value) for value in re.findall(r">([+-][\d.]+)</text>", bars)]
+    assert (max(written), min(written)) == pytest.approx(
+        (gains[gains != 0].max(), gains[gains != 0].min()), abs=0.0051
     )
+    assert "<b>" not in bars
     assert page.cards
     assert all(chips(card, 0) != chips(card, 1) for card in page.cards)
 

@@ -140,7 +140,9 @@ def test_bands_run_from_top_to_bottom():
     assert np.argwhere(histogram).tolist() == [[0, 11, 0, 0], [1, 0, 11, 0], [2, 0, 0, 11]]
 
 
-def test_sift_agrees_with_opencv():
+def test_sift_agrees_with_opencv(monkeypatch):
+    monkeypatch.setattr(sift, "SCALES", [(1, 4)])
+    monkeypatch.setattr(sift, "OVERHANG", 0)
     image = blobs(0).convert("L")
     unzoomed = len(points.grid([np.asarray(image)], 4)[0][0])
     ours, y, x = (part[-unzoomed:] for part in sift.dense_sift(Picture(image, 256)))

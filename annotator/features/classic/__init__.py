@@ -38,7 +38,7 @@ class Classic:
     """Computes the descriptors in `names`, sharing the work that they have in common."""
 
     name = "classic"
-    version = 3
+    version = 4
     longest_side = 256
 
     def __init__(self, names: Sequence[str] = NAMES) -> None:

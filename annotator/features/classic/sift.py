@@ -10,7 +10,9 @@ from annotator.features.classic.words import Bag, Patches, Vocabulary, bands
 
 WORDS = 1000
 CELLS = np.array([-3, -1, 1, 3])  # the 4 × 4 cells' places around a point, in map entries
-ZOOMS = (2, 2**0.5, 1)  # fine texture tells more about tags than coarse shape does
+# Zoom and grid step. Fine texture tells more about tags than coarse shape does.
+SCALES = ((2, 4), (2**0.5, 12), (1, 12))
+OVERHANG = 12  # pixels by which the grid passes the border, whose look says much about a scene
 
 
 def _cells(grey: np.ndarray) -> np.ndarray:
@@ -19,8 +21,12 @@ def _cells(grey: np.ndarray) -> np.ndarray:
 
 def dense_sift(picture: Picture) -> Patches:
     grey = grey_pyramid(picture)[0]
-    levels = [cv2.resize(grey, None, fx=z, fy=z, interpolation=cv2.INTER_CUBIC) for z in ZOOMS]
-    return rooted(cut(map(_cells, levels), grid(levels, 4), CELLS), faint=0.2)
+    levels, points = [], []
+    for zoom, step in SCALES:
+        level = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        levels.append(np.pad(level, OVERHANG, "edge"))
+        points += grid(levels[-1:], step)
+    return rooted(cut(map(_cells, levels), points, CELLS), faint=0.2)
 
 
 def harris_sift(picture: Picture) -> Patches:
