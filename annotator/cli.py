@@ -192,7 +192,7 @@ def learn(source: Source, out: Out, method: OneMethod = None, overwrite: Overwri
 
 
 @cli.command()
-@on_collection(without=("scheduler",))
+@on_collection()
 def audit(
     source: Source,
     out: Out,
