@@ -19,7 +19,8 @@ from annotator.models.fusion import WEIGHTS, fuse
 from annotator.models.svm import SVM
 from annotator.models.validation import Judge
 
-Reading = Literal["standard", "probit-range", "probit-cdf", "none"]
+Reading = Literal["standard", "damped", "root", "probit-range", "probit-cdf", "none"]
+_POWERS = {"standard": 1.0, "damped": 0.75, "root": 0.5}
 
 
 @dataclass
@@ -29,6 +30,7 @@ class PerWord:
     "probit-range": Φ⁻¹(p), stretched so that each tag's held-out values span [0, 1].
     "probit-cdf": Φ⁻¹(p), standardised for each tag and sent back through Φ.
     "standard": p standardised for each tag, on a scale that keeps held-out values below 1.
+    "damped" and "root": the same of p^0.75 and p^0.5, which lie between p and Φ⁻¹(p).
     """
 
     reading: Reading
@@ -36,7 +38,9 @@ class PerWord:
 
     @staticmethod
     def _linked(reading: Reading, p: np.ndarray) -> np.ndarray:
-        return ndtri(np.clip(p, 1e-7, 1 - 1e-6)) if reading.startswith("probit") else p
+        if reading.startswith("probit"):
+            return ndtri(np.clip(p, 1e-7, 1 - 1e-6))
+        return p ** _POWERS.get(reading, 1.0)
 
     @staticmethod
     def fit(reading: Reading, held_out: np.ndarray, universal: np.ndarray) -> "PerWord":
@@ -47,7 +51,7 @@ class PerWord:
             scaling = Scaling(slopes, -values.min(axis=0) * slopes)
         elif reading != "none":
             scaling = Scaling.standard(values)
-        if reading == "standard":
+        if reading in _POWERS:
             most = len(values) ** 0.5
             scaling = Scaling(scaling.slopes / most, scaling.intercepts / most)
         scaling.lift(universal, 8 if reading == "probit-cdf" else 1)
@@ -142,17 +146,23 @@ class SVMDMBRM(Tagger):
         if len(self.used_) < len(space.features.names):
             space = Space(self._used(space.features))
         self.dmbrm_ = DMBRM(random_state=self.random_state).fit(space, self.labels_)
-        sides = svm_side, self.dmbrm_._take_held_out()
+        fused = self._fit_fusion((svm_side, self.dmbrm_._take_held_out()))
+        self.settings_ |= self.dmbrm_.settings_
+        return fused
+
+    def _fit_fusion(self, sides: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """Choose the reading and λ by the paper's two aims: F1, and the share of tags recalled."""
         judge, universal = Judge(self.labels_), self.counts_ == len(self.space_)
         samples = [side[judge.rows] for side in sides]
         quality: dict[tuple[Any, float], float] = {}
         for reading in (self.normalisation,) if self.normalisation else get_args(Reading):
             svm, dmbrm = (PerWord.fit(reading, sample, universal)(sample) for sample in samples)
             for weight in WEIGHTS[::2] if self.weight is None else (self.weight,):
-                quality[reading, weight] = judge.f1(fuse(svm, dmbrm, weight))
+                found = judge.measures(fuse(svm, dmbrm, weight))
+                quality[reading, weight] = found["f1"] + found["n_plus"] / judge.tags_present
         # Of equally good weights, the one nearest to the paper's 0.5.
         reading, weight = max(quality, key=lambda s: (quality[s], -abs(s[1] - 0.5)))
-        self.settings_ = {"weight": weight, "normalisation": reading, **self.dmbrm_.settings_}
+        self.settings_ = {"weight": weight, "normalisation": reading}
         self.per_word_ = [PerWord.fit(reading, side, universal) for side in sides]
         return fuse(self.per_word_[0](sides[0]), self.per_word_[1](sides[1]), weight)
 

@@ -39,6 +39,7 @@ class Judge:
         order = np.random.default_rng(0).permutation(len(self.rows))
         batches = np.array_split(order, max(len(order) // _BATCH, 1))
         self._batches = [(rows, self.truth[rows]) for rows in batches]
+        self.tags_present = max(np.mean([t.any(axis=0).sum() for _, t in self._batches]), 1)
         # Five of six tags would be right or wrong almost regardless of the scores.
         self.top = int(np.clip(labels.shape[1] // 4, 1, metrics.DEFAULT_TOP))
 
