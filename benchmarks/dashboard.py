@@ -53,9 +53,12 @@ def timed(page: Any, act: Callable[[], None]) -> dict[str, float]:
     return page.evaluate("({shown: stopwatch.shown / 1000, drawn: stopwatch.drawn / 1000})")
 
 
-def first_page(page: Any, url: str) -> None:
+def first_page(page: Any, url: str, which: str, start: float) -> None:
     page.goto(url, wait_until="commit")
+    page.locator("h1").wait_for()
+    report(f"{which} start: the first page appears after", [time.perf_counter() - start])
     page.get_by_test_id("stMetricValue").first.wait_for()
+    report(f"{which} start: its figures are drawn after", [time.perf_counter() - start])
 
 
 def slider_moves(page: Any, label: str) -> list[float]:
@@ -95,8 +98,7 @@ def main() -> None:
 
         start = time.perf_counter()
         with server() as (url, process):
-            first_page(page, url)
-            report("First start: the first page appears after", [time.perf_counter() - start])
+            first_page(page, url, "First", start)
             for title in (*FIRST_PAGES, *OTHER_PAGES):
                 go_to(page, title)
                 report(f"First start: {title} is complete after", [time.perf_counter() - start])
@@ -108,8 +110,7 @@ def main() -> None:
 
         start = time.perf_counter()
         with server() as (url, _):
-            first_page(page, url)
-            report("Later start: the first page appears after", [time.perf_counter() - start])
+            first_page(page, url, "Later", start)
             for title in FIRST_PAGES:
                 go_to(page, title)
             report("Later start: the five pages are complete after", [time.perf_counter() - start])

@@ -1,5 +1,7 @@
 """The default method: the combination of models that wins on held-out training data."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -13,7 +15,10 @@ from annotator.models.ridge import KernelRidge
 from annotator.models.stacking import Stack
 from annotator.models.svm import SVM
 from annotator.models.two_pass import TwoPassKNN
+from annotator.models.validation import Judge
 from annotator.models.wording import Wording
+
+_PLAIN = "ksvm as it is"
 
 
 class Best(Tagger):
@@ -21,7 +26,7 @@ class Best(Tagger):
 
     The stack's output is calibrated for each tag, which gives `predict_proba`. The scores are
     those probabilities with a correction for rare tags. A large collection uses ridge, 2PKNN,
-    context and text only.
+    context and text only. If plain `ksvm` has the better held-out F1, it is used as it is.
 
     Parameters
     ----------
@@ -45,13 +50,16 @@ class Best(Tagger):
         if not self.space_.is_large:
             self.members_ |= {
                 "dmbrm": DMBRM(random_state=seed),
-                "ksvm": SVM(normalisation="platt", random_state=seed),
+                "ksvm": SVM(random_state=seed),
                 "ksvm-relaxed": SVM(loss="relaxed", normalisation="platt", random_state=seed),
             }
         evidence = {}
         for name, member in progress.track(self.members_.items(), "Training the models to combine"):
             member.fit(self.space_, self.labels_, confirmed_absent=confirmed_absent)
             evidence[name] = member._take_held_out()
+        judge, plain = Judge(self.labels_, 5000), evidence.get("ksvm")
+        rival = None if plain is None else judge.measures(plain[judge.rows])
+        self._calibrate_ksvm(evidence)
         self.wording_ = None
         if self.tag_vectors is not None:
             name, vectors = self.tag_vectors
@@ -62,15 +70,29 @@ class Best(Tagger):
         del evidence
         self.sigmoids_ = Sigmoids.fit(logits, self.labels_, pooling=100, smoothing=0.1)
         probabilities = self.sigmoids_(logits)
-        self.rarity_, correction = Rarity.fit(probabilities, self.labels_)
+        self.rarity_, correction = Rarity.fit(probabilities, self.counts_, judge, rival)
+        scores = self.rarity_(probabilities)
+        if plain is not None and rival and rival["f1"] > judge.f1(scores[judge.rows]) + 0.005:
+            self.settings_ = {"chosen": _PLAIN}
+            return plain
         self.settings_ = {"chosen": chosen, "text": self.wording_ is not None} | correction
-        return self.rarity_(probabilities)
+        return scores
+
+    def _calibrate_ksvm(self, evidence: dict[str, np.ndarray]) -> None:
+        """The stack takes probabilities, whichever normalisation `ksvm` chose for itself."""
+        if "ksvm" in evidence:
+            evidence["ksvm"] = self.members_["ksvm"].calibration_(evidence["ksvm"])
 
     def _calibration(self, held_out: np.ndarray) -> Calibration:
+        if self.settings_["chosen"] == _PLAIN:
+            return replace(self.members_["ksvm"].calibration_, columns=self.columns_)
         return Calibration(self.columns_, self.rarity_.inverse())
 
     def _score(self, features: Features) -> np.ndarray:
+        if self.settings_["chosen"] == _PLAIN:
+            return self.members_["ksvm"]._score(features)
         evidence = {name: member._score(features) for name, member in self.members_.items()}
+        self._calibrate_ksvm(evidence)
         if self.wording_ is not None:
             evidence |= self.wording_(self.ridge_, features)
         return self.rarity_(self.sigmoids_(self.stack_(evidence)))

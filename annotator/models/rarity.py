@@ -1,14 +1,16 @@
 """The correction that gives an image's places to the tags whose F1 gains most from them."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
-from scipy import sparse
 
 from annotator.models.validation import Judge
 
-_POWERS = (0.0, 0.35, 0.7, 1.0)
-_CAUTIONS = (0.5, 0.75, 1.0)
+_POWERS = (0.0, 0.4, 0.8)
+_CAUTIONS = (0.5, 1.0)
+_BENDS = (0.0, 1.0, 2.0)
+_WORTH_BENDING = 0.02
 _IMAGE_PRECISION_GIVEN_UP = 0.015
 
 
@@ -18,39 +20,51 @@ class Rarity:
 
     A tag's F1 gains from a prediction whose probability is above half its best F1 (the pivot),
     and gains more the rarer the tag is (the slope). The order of images within a tag does not
-    change, and a sure tag stays near 1. Below the pivot the map is straight: bending it there
-    buys a little more F1, by filling spare places with hopeless tags.
+    change, and a sure tag stays near 1. Below the pivot the map is straight unless it has a
+    `bend`, which buys F1 by leaving an image's spare places to the tags with least to lose.
     """
 
     pivots: np.ndarray
     levels: np.ndarray
     slopes: np.ndarray
+    bend: float = 0.0
 
     def __call__(self, p: np.ndarray) -> np.ndarray:
         pivots, levels = self.pivots, self.levels
         above, below = np.maximum(p - pivots, 0) / (1 - pivots), np.minimum(p / pivots, 1)
         up = self.slopes * (1 - pivots) / (1 - levels)
         above = up * above / (1 - above + up * above)
-        return (1 - levels) * above + levels * below
+        down = (self.slopes * pivots / levels) ** self.bend
+        return (1 - levels) * above + levels * below / (below + down * (1 - below))
 
     def inverse(self) -> "Rarity":
-        return Rarity(self.levels, self.pivots, 1 / self.slopes)
+        return Rarity(self.levels, self.pivots, 1 / self.slopes, self.bend)
 
     @staticmethod
-    def fit(held_out: np.ndarray, labels: sparse.csr_array) -> tuple["Rarity", dict[str, float]]:
-        """The correction with the best held-out F1 that costs little per-image precision."""
-        judge, counts = Judge(labels, 5000), np.asarray(labels.sum(axis=0))
+    def fit(
+        held_out: np.ndarray, counts: np.ndarray, judge: Judge, rival: dict[str, float] | None
+    ) -> tuple["Rarity", dict[str, float]]:
+        """The correction with the best held-out F1 that costs little per-image precision.
+
+        It bends only for a clear gain, or to stay clear of a `rival` model's measures.
+        """
         sample, thresholds = held_out[judge.rows], _best_f1(held_out, counts) / 2
         trials = []
-        for caution, power in [(0.0, 0.0), *((c, p) for c in _CAUTIONS for p in _POWERS)]:
+        for caution, power, bend in [(0.0, 0.0, 0.0), *product(_CAUTIONS, _POWERS, _BENDS)]:
             pivots = np.clip(caution * thresholds, 0.05, 0.5).astype(np.float32)
             slopes = ((np.median(counts) / counts) ** power).astype(np.float32)
-            rarity = Rarity(pivots, np.full_like(pivots, pivots.mean()), slopes)
-            found = judge.measures(rarity(sample))
-            settings = {"caution": caution, "rarity_power": power}
-            trials.append((found["f1"], found["image_precision"], rarity, settings))
-        least = trials[0][1] - _IMAGE_PRECISION_GIVEN_UP
-        return max((t for t in trials if t[1] >= least), key=lambda trial: trial[0])[2:]
+            rarity = Rarity(pivots, np.full_like(pivots, pivots.mean()), slopes, bend)
+            settings = {"caution": caution, "rarity_power": power, "bend": bend}
+            trials.append((judge.measures(rarity(sample)), rarity, settings))
+        least = trials[0][0]["image_precision"] - _IMAGE_PRECISION_GIVEN_UP
+        least = min(least, rival["image_precision"]) if rival else least
+        allowed = [trial for trial in trials if trial[0]["image_precision"] >= least]
+        allowed.sort(key=lambda trial: -trial[0]["f1"])
+        straight = next(trial for trial in allowed if not trial[1].bend)
+        needed = max(
+            allowed[0][0]["f1"] - _WORTH_BENDING, rival["f1"] + _WORTH_BENDING if rival else 0
+        )
+        return (straight if straight[0]["f1"] >= needed else allowed[0])[1:]
 
 
 def _best_f1(probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -7,19 +7,21 @@ import numpy as np
 from annotator.features.descriptor import Features
 from annotator.models.base import Tagger
 from annotator.models.calibration import Sigmoids
-from annotator.models.voting import learn_weights, softmax, votes
+from annotator.models.voting import crowding, learn_weights, softmax, votes
 
 
 class TagProp(Tagger):
     """Neighbours vote with the weights softmax(−w·d), d being the descriptors' distances.
 
     w maximises the leave-one-out likelihood of the training tags. Each tag's vote then goes
-    through its own sigmoid, which lifts rare tags.
+    through its own sigmoid, which lifts rare tags. `refined` also moves away the images that are
+    near to everything, which the original does not.
     """
 
     _scores_are_shares = True
 
-    def __init__(self, *, neighbours: int = 200) -> None:
+    def __init__(self, *, neighbours: int = 200, refined: bool = True) -> None:
+        self.refined = refined
         self.neighbours = neighbours
 
     def _neighbourhood(self, new: Features | None) -> tuple[np.ndarray, np.ndarray]:
@@ -27,11 +29,12 @@ class TagProp(Tagger):
         return rows, self.space_.distance_parts(rows, new)
 
     def _votes(self, rows: np.ndarray, parts: np.ndarray) -> np.ndarray:
-        return votes(rows, softmax(-parts @ self.weights_), self.labels_)
+        return votes(rows, softmax(-parts @ self.weights_ - self.crowding_[rows]), self.labels_)
 
     def _fit(self, confirmed_absent: Any) -> np.ndarray:
         rows, parts = self._neighbourhood(None)
         self.weights_ = learn_weights(rows, parts, self.labels_)
+        self.crowding_ = self.refined * crowding(parts @ self.weights_)
         names = self.space_.features.names
         self.settings_ = dict(zip(names, self.weights_.tolist(), strict=True))
         held_out = self._votes(rows, parts)

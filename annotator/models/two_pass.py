@@ -10,12 +10,11 @@ from annotator.features.descriptor import Features
 from annotator.features.neighbours import Neighbours, in_order
 from annotator.models.base import Tagger
 from annotator.models.validation import Judge
-from annotator.models.voting import learn_weights, softmax, votes
+from annotator.models.voting import crowding, learn_weights, softmax, votes
 from annotator.parallel import blocks, threads
 
 # Farther images have no weight left.
 _CANDIDATES = 400
-_HUBNESS = 0.5
 
 
 def _best_places(rows: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
@@ -96,8 +95,7 @@ class TwoPassKNN(Tagger):
             parts = self.space_.distance_parts(rows)
             self.weights_ = learn_weights(rows[:, :200], parts[:, :200], self.labels_)
             distances = parts @ self.weights_
-        usual = np.sort(distances, axis=1)[:, :20].mean(axis=1)
-        self.crowding_ = _HUBNESS * self.refined * (usual.mean() - usual)
+        self.crowding_ = self.refined * crowding(distances)
         found = in_order(rows, distances + self.crowding_[rows])
         self.settings_ = self._choose_settings(found)
         held_out = self._from(found)

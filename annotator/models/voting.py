@@ -27,6 +27,12 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return out
 
 
+def crowding(distances: np.ndarray) -> np.ndarray:
+    """What to add to each image's distance from others, so that none is near to everything."""
+    usual = np.sort(distances, axis=1)[:, :20].mean(axis=1)
+    return 0.5 * (usual.mean() - usual)
+
+
 def learn_weights(rows: np.ndarray, parts: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
     """TagProp's w ≥ 0 for the descriptors' distances `parts` to each image's neighbours `rows`.
 

@@ -108,20 +108,6 @@ def intervals(names: Values, values: Values, lows: Values, highs: Values, title:
     return _figure([trace], title, "", 70 + 26 * len(names), yaxis=axis, xaxis={"showgrid": True})
 
 
-def tag_frequencies(counts: np.ndarray, tags: Sequence[str], height: int) -> go.Figure:
-    """`counts` are in falling order."""
-    trace = go.Scatter(
-        x=np.arange(1, len(counts) + 1),
-        y=counts,
-        text=plotted(tags),
-        mode="lines+markers" if len(counts) < 50 else "lines",
-        line={"color": BLUE},
-        hovertemplate="%{text}: %{y:,}<extra></extra>",
-    )
-    titles = "Tags, from the commonest", "Images (log scale)"
-    return _figure([trace], *titles, height, yaxis=_LOG_AXIS)
-
-
 def tolerance_histogram(tolerances: np.ndarray, marked: float) -> go.Figure:
     counts, edges = np.histogram(tolerances, bins=40, range=(0, 1))
     trace = go.Bar(

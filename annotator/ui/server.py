@@ -11,7 +11,7 @@ def serve(address: str, port: int | None) -> None:
     from streamlit.web import cli
 
     # The pages' imports then happen while the browser is still opening, not after it asks.
-    threading.Timer(0.3, import_module, ["annotator.ui.frame"]).start()
+    threading.Timer(0.5, import_module, ["annotator.ui.frame"]).start()
     arguments = ["run", str(APP), "--server.address", address]
     arguments += ["--server.showEmailPrompt", "false", "--browser.gatherUsageStats", "false"]
     cli.main([*arguments, *(["--server.port", str(port)] if port else [])], prog_name="streamlit")

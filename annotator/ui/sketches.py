@@ -1,4 +1,7 @@
-"""Charts as plain SVG, for where they follow a slider: Plotly takes a third of a second each."""
+"""Charts as plain SVG, for the first page and for sliders.
+
+Plotly takes over a second to load, and a third of one to redraw a figure.
+"""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -7,7 +10,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from annotator.ui.figures import BLUE, GREEN, GREY, ORANGE
+from annotator.ui.figures import BLUE, GREY, ORANGE
 
 
 def _show(width: int, height: int, description: str, parts: Sequence[str]) -> None:
@@ -56,19 +59,38 @@ def fusion_curves(series: Mapping[str, Any], marked: int) -> None:
     _show(565, 320, f"{', '.join(series)} over λ", parts)
 
 
-def changes(labels: Sequence[str], values: Sequence[float], title: str) -> None:
-    """A bar for each label, to the right for a gain and to the left for a loss."""
+def bars(labels: Sequence[str], values: Any, title: str, form: str, width: int) -> None:
+    """A bar for each label, to the left for a value below 0; `form` writes the values."""
     low, high = min(0, *values), max(0, *values)
-    unit = 190 / (high - low)
+    unit = (width - 190) / (high - low)
     zero, parts = 135 - low * unit, []
     for place, (label, value) in enumerate(zip(labels, values, strict=True)):
         y, short = 24 * place, label if len(label) <= 20 else f"{label[:19]}…"
         parts += [
             f"<g><title>{escape(label)}</title>{_text(127, y + 15, short, 'end')}</g>",
             f'<rect x="{zero + min(value, 0) * unit:.1f}" y="{y + 2}" height="18" rx="2" '
-            f'width="{abs(value) * unit:.1f}" fill="{GREEN if value > 0 else ORANGE}"/>',
-            _text(368, y + 15, f"{value:+.2f}", "end"),
+            f'width="{abs(value) * unit:.1f}" fill="{BLUE if value > 0 else ORANGE}"/>',
+            _text(zero + max(value, 0) * unit + 6, y + 15, format(value, form)),
         ]
     bottom = 24 * len(labels)
-    parts.append(_text(230, bottom + 20, title, "middle", 'opacity=".7"'))
-    _show(370, bottom + 28, title, parts)
+    parts.append(_text((width + 80) / 2, bottom + 20, title, "middle", 'opacity=".7"'))
+    _show(width, bottom + 28, title, parts)
+
+
+def tag_frequencies(tags: Sequence[str], counts: np.ndarray) -> None:
+    """Falling `counts` on a logarithmic scale; pointing at a column names its tag."""
+    shown = np.unique(np.linspace(0, len(tags) - 1, 300).astype(int))
+    step, unit, parts = 410 / len(shown), 280 / np.log(2 * counts[0]), []
+    for tick in 10 ** np.arange(int(np.log10(counts[0])) + 1):
+        y = 288 - unit * np.log(2 * tick)
+        parts.append(f'<path d="M46 {y:.1f}H458" stroke="{GREY}" opacity=".35"/>')
+        parts.append(_text(40, y + 4, f"{tick:,}", "end", 'opacity=".7"'))
+    for place, at in enumerate(shown):
+        height = unit * np.log(2 * counts[at])
+        parts.append(
+            f'<rect x="{48 + place * step:.2f}" y="{288 - height:.1f}" width="{0.85 * step:.2f}" '
+            f'height="{height:.1f}" fill="{BLUE}">'
+            f"<title>{escape(tags[at])}: {counts[at]:,}</title></rect>"
+        )
+    title = "Images of each tag, from the commonest (log scale)"
+    _show(460, 316, title, [*parts, _text(253, 308, title, "middle", 'opacity=".7"')])

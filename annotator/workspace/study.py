@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 # Raise this when a method's results change, so that cached ones are not taken for them.
-MODEL_VERSION = 8
+MODEL_VERSION = 9
 _LARGE_RUNS_IN_MEMORY = 3
 
 

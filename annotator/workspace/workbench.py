@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -123,6 +124,7 @@ class Workbench:
         source = self.source.collection
 
         def work() -> None:
+            time.sleep(1)  # The browser is still fetching the page from this same process.
             with suppress(InputError):  # The page that needs the result shows the message.
                 results = self.results(specs, self.trained).result()
                 for step in (results.tolerance, lambda: results.run(method), results.fusion):

@@ -47,7 +47,7 @@ with left:
 with right:
     st.subheader("Tags that gain and lose most", anchor=False)
     if len(gains):
-        sketches.changes(list(gains.index), list(gains), f"Change in F1 from {base_name}")
+        sketches.bars(list(gains.index), gains, f"Change in F1 from {base_name}", "+.2f", 370)
     else:
         st.caption(f"No tag's F1 differs from {base_name}.")
 if not len(changed):

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from annotator.formats.text import counted
-from annotator.ui import figures, widgets
+from annotator.ui import sketches, widgets
 from annotator.ui.gallery import paged_gallery
 from annotator.ui.summary import summary
 from annotator.ui.text import plain
@@ -39,14 +39,15 @@ for column, (page, label, text) in zip(st.columns(len(steps)), steps, strict=Tru
 
 tags = widgets.by_frequency(collection)
 counts = collection.tag_counts[[collection.column_of[tag] for tag in tags]]
+if not tags:
+    widgets.nothing_here("No image has a tag any more. Undo a decision to bring one back.")
 left, right = st.columns(2, gap="large")
 with left:
     st.subheader("The commonest tags", anchor=False)
-    commonest = figures.bars(tags[:12], counts[:12], "Images")
-    figures.show(commonest)
+    sketches.bars(tags[:12], counts[:12], "Images", ",", 460)
 with right:
     st.subheader(f"All {counted(len(tags), 'tag')}", anchor=False)
-    figures.show(figures.tag_frequencies(counts, tags, commonest.layout.height))
+    sketches.tag_frequencies(tags, counts)
 
 with widgets.toolbar():
     st.subheader("Browse", anchor=False)

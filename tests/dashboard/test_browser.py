@@ -101,9 +101,9 @@ def test_the_review_loop_ends_in_a_corrected_file(page, zoo):
 
 def test_tags_appear_as_typed_and_a_lasso_tags_a_group(page):
     page.goto("/?method=jec")
-    page.locator(".ytick").first.wait_for()
+    page.locator("svg[role=img] text").first.wait_for()
     until_drawn(page)
-    assert set(AWKWARD) <= set(page.locator(".ytick").all_text_contents())
+    assert set(AWKWARD) <= set(page.locator("svg[role=img] text").all_text_contents())
 
     page.locator(".card .main").first.click()
     page.get_by_role("dialog").get_by_text("Most similar images").wait_for()

@@ -1,5 +1,6 @@
 import base64
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,9 +28,9 @@ def test_overview_counts_the_collection(tab):
         "Untagged": "1",
         "Test images": "56",
     }
-    [commonest] = page.plots[0]
-    assert commonest["x"][:3] == [120, 61, 60]
-    assert "&lt;b&gt;" in commonest["customdata"]
+    commonest, every = (part.value for part in page.markdown if "<svg" in part.value)
+    assert re.findall(r'"start" >(\d+)<', commonest)[:3] == ["120", "61", "60"]
+    assert "<title>&lt;b&gt;: 20</title>" in every
     assert {card["image"][0] for card in page.cards} == {"4"}
 
 

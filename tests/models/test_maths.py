@@ -82,8 +82,9 @@ def test_fusion_ends_are_its_two_sides(blobs):
     assert model.decision_function(test) == pytest.approx(0.75 * sides[0] + 0.25 * dmbrm, abs=1e-6)
 
 
-def test_rarity_keeps_each_tags_order_and_can_be_undone():
-    rarity = Rarity(np.array([0.05, 0.3]), np.array([0.1, 0.1]), np.array([4.0, 0.2]))
+@pytest.mark.parametrize("bend", [0, 2])
+def test_rarity_keeps_each_tags_order_and_can_be_undone(bend):
+    rarity = Rarity(np.array([0.05, 0.3]), np.array([0.1, 0.1]), np.array([4.0, 0.2]), bend)
     p = np.linspace(0, 1, 101)[:, None].repeat(2, axis=1)
     assert (np.diff(rarity(p), axis=0) > 0).all()
     assert rarity(np.array([[0.05, 0.3], [0, 1]])).ravel() == pytest.approx([0.1, 0.1, 0, 1])
