@@ -14,10 +14,10 @@ from annotator.workspace.tagging import Model
 STORED = Path(__file__).parent / "models-v1"
 
 
-def example(method):
+def example(method, images=40):
     random = np.random.default_rng(0)
-    Y = random.random((40, 4)) < 0.4
-    vectors = (Y @ random.normal(size=(4, 3)) + random.normal(size=(40, 3))).astype("float32")
+    Y = random.random((images, 4)) < 0.4
+    vectors = (Y @ random.normal(size=(4, 3)) + random.normal(size=(images, 3))).astype("float32")
     counts = random.poisson(0.1 + Y.repeat(26, axis=1) * (random.random(104) < 0.2))
     features = Features([Descriptor("siglip", vectors), Descriptor.from_array("rgb", counts)])
     tagger = make(method)
