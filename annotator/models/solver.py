@@ -15,7 +15,8 @@ BIAS = 0.25
 _MAX_ROUNDS = 100
 _FEWEST_JOINING = 192
 _STEPS_PER_MEMBER = 200
-_compiled = njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+# Not full fastmath: reordered sums would round differently from one compilation to the next.
+_compiled = njit(nogil=True, fastmath={"nnan", "ninf", "nsz"}, cache=True, error_model="numpy")
 
 
 @_compiled

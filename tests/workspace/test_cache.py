@@ -1,6 +1,6 @@
 import os
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -50,9 +50,12 @@ def test_work_goes_on_where_the_cache_cannot_be_written(home):
 def test_two_processes_share_it():
     cache, value = Cache(), np.arange(200_000)
     cache.put("key", value)
-    with ProcessPoolExecutor(2, mp_context=get_context("spawn")) as pool:
-        writes = [pool.submit(cache.put, "key", value) for _ in range(40)]
-        while not all(write.done() for write in writes):
-            assert np.array_equal(cache.get("key"), value)
-        assert [write.result() for write in writes] == [None] * 40
+    script = (
+        "import numpy; from annotator.workspace.cache import Cache\n"
+        "for _ in range(20): Cache().put('key', numpy.arange(200_000))"
+    )
+    writers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(2)]
+    while any(writer.poll() is None for writer in writers):
+        assert np.array_equal(cache.get("key"), value)
+    assert [writer.returncode for writer in writers] == [0, 0]
     assert len(cache.entries()) == 1
