@@ -3,8 +3,12 @@
 The names here, and those that docs/library.md lists, are the stable interface.
 """
 
+import os
 from importlib import import_module
 from typing import Any
+
+# After each product OpenBLAS's threads spin for a while, and take the cores from our own.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 # Imported on first use, so that the command and the dashboard start quickly.
 _MODULE_OF = {
