@@ -9,6 +9,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,6 +21,7 @@ from PIL import Image
 from annotator import metrics
 from annotator.features import encoders
 from annotator.features.descriptor import Descriptor, Features
+from annotator.models.validation import Judge
 from annotator.parallel import blocks
 from annotator.workspace import pixels
 from annotator.workspace.extraction import Described, Recipe, load_features
@@ -27,6 +29,7 @@ from annotator.workspace.opening import open_collection
 from annotator.workspace.study import Study
 
 METHODS = ("ksvm", "svm-dmbrm", "best")
+_PLAIN_WIDTH = 768
 
 
 def plain_loop(encoder: encoders.Encoder, network: Any, files: Sequence[Path]) -> np.ndarray:
@@ -34,7 +37,7 @@ def plain_loop(encoder: encoders.Encoder, network: Any, files: Sequence[Path]) -
     import torch
 
     torch.set_num_threads(cpu_count())
-    vectors = np.empty((len(files), encoder.width), np.float32)
+    vectors = np.empty((len(files), _PLAIN_WIDTH), np.float32)
     for block in blocks(len(files), 16):
         by_size: dict[tuple[int, int], dict[int, np.ndarray]] = {}
         for row in range(block.start, block.stop):
@@ -46,8 +49,15 @@ def plain_loop(encoder: encoders.Encoder, network: Any, files: Sequence[Path]) -
         for batch in by_size.values():
             with torch.inference_mode():
                 output = network(torch.from_numpy(np.stack(list(batch.values()))))
-            vectors[list(batch)] = encoder.pool(output)
+            vectors[list(batch)] = _plain_pool(encoder, output)
     return encoders.unit_rows(vectors)
+
+
+def _plain_pool(encoder: encoders.Encoder, output: Any) -> np.ndarray:
+    if encoder is not encoders.DINOV2:
+        return output.pooler_output.numpy()
+    tokens = output.last_hidden_state.numpy()
+    return np.hstack([encoders.unit_rows(t) for t in (tokens[:, 0], tokens[:, 1:].mean(axis=1))])
 
 
 def uncached(encoder: encoders.Encoder, files: Sequence[Path]) -> np.ndarray:
@@ -57,36 +67,44 @@ def uncached(encoder: encoders.Encoder, files: Sequence[Path]) -> np.ndarray:
 
 
 def compare_speed(ways: dict[str, Callable[[], np.ndarray]], repeats: int) -> None:
-    """The ways take turns, so that a busy machine slows both, and the best time of each counts."""
-    times: dict[str, list[tuple[float, float]]] = {name: [] for name in ways}
+    """The ways take turns, so that a busy machine slows both. The median of each counts."""
+    rates: dict[str, list[float]] = {name: [] for name in ways}
     vectors = {}
     for _ in range(repeats):
         for name, encode in ways.items():
-            wall, cpu = time.perf_counter(), time.process_time()
+            start = time.perf_counter()
             vectors[name] = encode()
-            times[name].append((time.perf_counter() - wall, time.process_time() - cpu))
-    best = {name: np.min(times[name], axis=0) / len(vectors[name]) for name in ways}
-    for name, (wall, cpu) in best.items():
-        print(f"{name:6}{1 / wall:6.1f} images a second, {cpu * 1000:4.0f} ms of CPU time each")
-    cosines = (vectors["plain"] * vectors["ours"]).sum(axis=1)
-    print("speed-up {:.2f}× ({:.2f}× in CPU time)".format(*best["plain"] / best["ours"]))
-    print(f"cosine between the two: mean {cosines.mean():.3f}, lowest {cosines.min():.3f}")
+            rates[name].append(len(vectors[name]) / (time.perf_counter() - start))
+    for name, own in rates.items():
+        print(f"{name:6}{np.median(own):6.1f} images a second")
+    gains = np.divide(rates["ours"], rates["plain"])
+    print(f"speed-up {np.median(gains):.2f}× (from {gains.min():.2f} to {gains.max():.2f})")
+    shared = encoders.unit_rows(vectors["ours"][:, : vectors["plain"].shape[1]])
+    cosines = (vectors["plain"] * shared).sum(axis=1)
+    print(f"cosine of their shared columns: mean {cosines.mean():.3f}, lowest {cosines.min():.3f}")
 
 
 def compare_quality(ways: dict[str, Described], methods: Sequence[str]) -> None:
     studies = {name: Study(described) for name, described in ways.items()}
     for method in methods:
         for name, study in studies.items():
-            found = metrics.evaluate(study.truth, study.run(method).scores)
-            print(f"{method:10}{name:6} F1 {found['f1']:.3f}  mAP {found['map']:.3f}", flush=True)
+            run, judge = study.run(method), Judge(study.collection.labels[study.train])
+            held_out = run.all_scores[study.train[judge.rows]]
+            tested = metrics.evaluate(study.truth, run.scores)
+            print(
+                f"{method:10}{name:6} out of fold: F1 {judge.f1(held_out):.3f}, "
+                f"mAP {judge.map(held_out):.3f}; test: F1 {tested['f1']:.3f}, "
+                f"mAP {tested['map']:.3f}",
+                flush=True,
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("collection")
-    parser.add_argument("--encoder", choices=encoders.ENCODERS, default="dinov2")
+    parser.add_argument("--encoder", choices=["dinov2", "siglip"], default="dinov2")
     parser.add_argument("--images", type=int, default=64, help="how many to time")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--quality", action="store_true", help="also encode all and compare F1")
     parser.add_argument("--reference", help="the plain loop's vectors, if they are at hand")
     parser.add_argument("--method", action="append", help=f"default: {', '.join(METHODS)}")
@@ -97,7 +115,8 @@ def main() -> None:
     sample = files[:: max(len(files) // options.images, 1)][: options.images]
     encoder = encoders.ENCODERS[options.encoder]
     stock = encoders.pretrained(encoder.model_class, encoder.repository)
-    encoder.network().to("cpu")
+    with patch.object(encoders, "device", lambda: "cpu"):
+        encoder.network()
     print(f"{encoder.name}: {len(sample)} images, {cpu_count()} threads")
     compare_speed(
         {
@@ -112,7 +131,7 @@ def main() -> None:
         else:
             descriptor = Descriptor(encoder.name, plain_loop(encoder, stock, files))
             plain = Described(collection, Features([descriptor]), Recipe(encoder.names))
-        ours = load_features(collection, [encoder.name])
+        ours = load_features(replace(collection, features={}), [encoder.name])
         compare_quality({"plain": plain, "ours": ours}, options.method or METHODS)
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from annotator.errors import InputError
-from annotator.features.encoders import ENCODERS, SIGLIP
+from annotator.features.encoders import DINOV2, SIGLIP
 from annotator.features.files import write_features
 from annotator.features.text import encode_tags
 from annotator.formats import csv_text, read_collection
@@ -133,7 +133,7 @@ def write_embeddings() -> None:
     collection = replace(read_collection(DEMO), features={})
     folder = DEMO.parent / "features"
     folder.mkdir(exist_ok=True)
-    for name in ENCODERS:
+    for name in (DINOV2.name, SIGLIP.name):
         described = load_features(collection, [name])
         [descriptor] = described.features
         write_features(folder / f"{name}.npz", described.collection.images, descriptor.values, name)

@@ -15,8 +15,10 @@ from PIL import Image
 
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor
+from annotator.parallel import blocks
 from annotator.progress import say
 
+_IMAGES_PER_PASS = 8
 _loading = threading.Lock()
 _gpu = threading.Lock()  # Apple's backend crashes when two threads use it at once.
 
@@ -65,13 +67,15 @@ def pretrained(kind: str, repository: str) -> Any:
         ) from error
 
 
-def forward(network: Any, inputs: np.ndarray, pool: Callable[[Any], np.ndarray]) -> np.ndarray:
+def forward(
+    network: Any, arguments: Sequence[np.ndarray], pool: Callable[[Any], np.ndarray]
+) -> np.ndarray:
     """One pass on one core: giving each core its own pass beats sharing them within a layer."""
     import torch
 
     torch.set_num_threads(1)
     with torch.inference_mode(), nullcontext() if network.device.type == "cpu" else _gpu:
-        return pool(network(torch.from_numpy(inputs).to(network.device)))
+        return pool(network(*(torch.from_numpy(one).to(network.device) for one in arguments)))
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
@@ -101,6 +105,9 @@ class Encoder:
     def pool(self, output: Any) -> np.ndarray:
         raise NotImplementedError
 
+    def arguments(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        return [np.stack(inputs)]
+
     def load(self) -> Any:
         return pretrained(self.model_class, self.repository).to(device())
 
@@ -118,10 +125,11 @@ class Encoder:
     def describe(
         self, images: Sequence[Image.Image], learned: Mapping[str, np.ndarray]
     ) -> list[Descriptor]:
-        network = self.network()
-        # One image a pass: on a CPU nearly as fast as a batch, and no image can affect another.
-        inputs = (self.pixels(image, self.input_size(image))[None] for image in images)
-        rows = [forward(network, pixels, self.pool) for pixels in inputs]
+        """Images share a pass, but nothing is padded or pooled, so none affects another."""
+        network, rows = self.network(), []
+        for block in blocks(len(images), _IMAGES_PER_PASS):
+            inputs = [self.pixels(image, self.input_size(image)) for image in images[block]]
+            rows.append(forward(network, self.arguments(inputs), self.pool))
         return [Descriptor(self.name, unit_rows(np.concatenate(rows)))]
 
 
@@ -134,10 +142,11 @@ class Dinov2(Encoder):
     name = "dinov2"
     repository = "facebook/dinov2-small"
     model_class = "Dinov2Model"
-    width = 768
+    version = 2
+    width = 1152
     mean = (0.485, 0.456, 0.406)
     deviation = (0.229, 0.224, 0.225)
-    patches = 140
+    patches = 176
     patch_side = 14
 
     def input_size(self, image: Image.Image) -> tuple[int, int]:
@@ -147,22 +156,32 @@ class Dinov2(Encoder):
         return self.patch_side * round(side * stretch), self.patch_side * round(side / stretch)
 
     def pool(self, output: Any) -> np.ndarray:
-        """The class token and the mean patch token, with equal weight."""
-        tokens = output.last_hidden_state.cpu().numpy()
-        return np.hstack([unit_rows(tokens[:, 0]), unit_rows(tokens[:, 1:].mean(axis=1))])
+        """The middle layers' class tokens win back what the small input loses.
+
+        They vary little from image to image, hence their weight.
+        """
+        parts = [unit_rows(part.cpu().numpy()) for part in output]
+        return np.hstack([parts[0], parts[1], 4 * parts[2]])
+
+    def arguments(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        return inputs
 
     def load(self) -> Any:
-        """The stock network resamples its position grid on every pass; once a size is enough."""
-        network = super().load()
-        resample, grids = network.embeddings.interpolate_pos_encoding, {}
+        stock = super().load()
+        from annotator.features.dinov2_network import Network  # Needs torch.
 
-        def positions(tokens: Any, height: int, width: int) -> Any:
-            if (height, width) not in grids:
-                grids[height, width] = resample(tokens, height, width)
-            return grids[height, width]
+        return Network(stock)
 
-        network.embeddings.interpolate_pos_encoding = positions
-        return network
+
+class ShortDinov2(Dinov2):
+    """What `dinov2` means in a version 1 model, and in a feature file with 768 columns."""
+
+    name = "dinov2-768"
+    width = 768
+    patches = 140
+
+    def pool(self, output: Any) -> np.ndarray:
+        return super().pool(output)[:, : self.width]
 
 
 class Siglip(Encoder):
@@ -179,5 +198,11 @@ class Siglip(Encoder):
         return output.pooler_output.cpu().numpy()
 
 
-DINOV2, SIGLIP = Dinov2(), Siglip()
-ENCODERS = {encoder.name: encoder for encoder in (DINOV2, SIGLIP)}
+DINOV2, SHORT_DINOV2, SIGLIP = Dinov2(), ShortDinov2(), Siglip()
+ENCODERS = {encoder.name: encoder for encoder in (DINOV2, SHORT_DINOV2, SIGLIP)}
+
+
+def maker_of(name: str | None, widths: Sequence[int]) -> Encoder | None:
+    """The encoder behind stored vectors that bear this name."""
+    candidates = [DINOV2, SHORT_DINOV2] if name == DINOV2.name else [ENCODERS.get(name or "")]
+    return next((one for one in candidates if one and list(widths) == [one.width]), None)

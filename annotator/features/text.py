@@ -19,7 +19,7 @@ def encode_tags(tags: Sequence[str]) -> np.ndarray:
     encoded = tokenizer(texts, padding="max_length", truncation=True, max_length=_TOKENS)
     tokens = np.array(encoded["input_ids"], np.int64)
     rows = threads(
-        lambda block: forward(network, tokens[block], SIGLIP.pool),
+        lambda block: forward(network, [tokens[block]], SIGLIP.pool),
         blocks(len(tags), 8),
         "Reading the tags with SigLIP",
     )

@@ -7,7 +7,10 @@ from scipy import sparse
 
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
+from annotator.features.encoders import DINOV2, SHORT_DINOV2, unit_rows
 from annotator.features.space import Space
+
+_SHORTENED = DINOV2.name, SHORT_DINOV2.width, DINOV2.width
 
 
 def _dense(X: Any) -> np.ndarray:
@@ -36,6 +39,10 @@ def as_labels(Y: Any, images: int) -> sparse.csr_array:
 def features_like(learned: Features, X: Any) -> Features:
     """`X` in the form of `learned`: the training rows, not this batch, say what is a histogram."""
     given = [one.values for one in X] if isinstance(X, Features) else [np.atleast_2d(_dense(X))]
+    for at, (old, values) in enumerate(zip(learned, given, strict=False)):
+        # A model of DINOv2's shorter vectors takes the like columns of the longer ones.
+        if (old.name, old.values.shape[1], values.shape[1]) == _SHORTENED:
+            given[at] = unit_rows(values[:, : SHORT_DINOV2.width])
     found, expected = [v.shape[1] for v in given], [one.values.shape[1] for one in learned]
     if found != expected or not len(given[0]):
         raise InputError(

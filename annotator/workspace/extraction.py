@@ -164,8 +164,8 @@ def _read(collection: Collection, spec: str) -> _Part:
     absent = np.flatnonzero(rows < 0).tolist()
     descriptors = [replace(one, values=one.values[rows]) for one in stored.descriptors]
     failed = dict.fromkeys(absent, f"it has no row in {origin}")
-    encoder = encoders.ENCODERS.get(stored.encoder or "")
-    if encoder is None or [one.values.shape[1] for one in descriptors] != [encoder.width]:
+    encoder = encoders.maker_of(stored.encoder, [one.values.shape[1] for one in descriptors])
+    if encoder is None:
         return _Part(descriptors, failed, (origin.name,) * len(descriptors))
     if absent and encoders.installed() and _has_pictures(collection):
         files = _files(collection)
@@ -173,7 +173,7 @@ def _read(collection: Collection, spec: str) -> _Part:
         failed = {absent[at]: reason for at, reason in faults.items()}
         if added:
             descriptors[0].values[absent] = added[0].values
-    return _Part([replace(descriptors[0], name=encoder.name)], failed, encoder.names)
+    return _Part([replace(descriptors[0], name=str(stored.encoder))], failed, encoder.names)
 
 
 def _check_rows(collection: Collection, file: Path, rows: int) -> None:

@@ -8,6 +8,7 @@ a migration here.
 import json
 import zipfile
 import zlib
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,10 @@ from scipy import sparse
 from annotator import memory
 from annotator.atomic import replacing
 from annotator.errors import InputError
+from annotator.features.encoders import DINOV2, SHORT_DINOV2
 from annotator.workspace.tagging import Model
 
-VERSION = 1
+VERSION = 2
 _MANIFEST = "model.json"
 _CLASSES = {
     name: module
@@ -114,6 +116,8 @@ def load_model(path: str | Path) -> Model:
             model = _decode(manifest["model"], archive, {})
             if not isinstance(model, Model):
                 raise ValueError("it holds no model")
+            if manifest["version"] == 1:
+                model = _from_version_1(model)
             # One trial finds missing or mismatched parts now, while the file can be blamed.
             list(model.suggest([""], model.tagger.space_.features[:1]))
             return model
@@ -123,6 +127,11 @@ def load_model(path: str | Path) -> Model:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except _DAMAGE as error:
         raise InputError(f"{path} is not a model, or it is damaged: {error}.") from error
+
+
+def _from_version_1(model: Model) -> Model:
+    names = tuple(SHORT_DINOV2.name if n == DINOV2.name else n for n in model.recipe.names)
+    return replace(model, recipe=replace(model.recipe, names=names))
 
 
 _DAMAGE = (

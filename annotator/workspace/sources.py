@@ -52,7 +52,7 @@ def short_names(sources: Names[str]) -> dict[str, str]:
 
 
 def extractor_names() -> list[str]:
-    return [*(encoders.ENCODERS if encoders.installed() else ()), "classic"]
+    return ["dinov2", "siglip", "classic"] if encoders.installed() else ["classic"]
 
 
 def feature_choices(collection: Collection, asked: tuple[str, ...]) -> dict[str, tuple[str, ...]]:

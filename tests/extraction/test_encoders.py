@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from annotator import Features, load_model, save_model
 from annotator.errors import InputError
 from annotator.features import registry, text
-from annotator.features.encoders import DINOV2, ENCODERS, SIGLIP, pretrained
+from annotator.features.encoders import DINOV2, ENCODERS, SHORT_DINOV2, SIGLIP, pretrained
 from annotator.features.files import write_features
 from annotator.formats import read_collection
 from annotator.images import open_image
@@ -27,23 +29,43 @@ from annotator.workspace.extraction import (
 def test_dinov2_keeps_the_orientation_at_about_the_same_cost(width, height):
     across, down = DINOV2.input_size(Image.new("1", (width, height)))
     assert across % 14 == down % 14 == 0
-    assert 126 <= across * down / 14**2 <= 154
+    assert 160 <= across * down / 14**2 <= 192
     assert (across - down) * (width - height) >= 0
 
 
-def test_dinov2_equals_the_stock_model(with_torch):
+@pytest.mark.parametrize(("encoder", "size"), [(DINOV2, (224, 154)), (SHORT_DINOV2, (196, 140))])
+def test_dinov2_equals_the_stock_model(with_torch, encoder, size):
     import torch
 
     stock = pretrained("AutoModel", DINOV2.repository)
-    picture = open_image(read_collection(DEMO).files[5])
-    images = [picture.resize(size) for size in [(196, 140), (140, 196), (196, 140)]]
-    [ours] = DINOV2.describe(images, {})
+    pictures = [open_image(file) for file in read_collection(DEMO).files[5:8]]
+    images = [one.resize(own) for one, own in zip(pictures, [size, size[::-1], size], strict=True)]
+    [ours] = encoder.describe(images, {})
     for image, vector in zip(images, ours.values, strict=True):
         scaled = (np.asarray(image) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
         with torch.no_grad():
-            [tokens] = stock(torch.tensor(scaled).float().permute(2, 0, 1)[None]).last_hidden_state
-        halves = [half / half.norm() for half in (tokens[0], tokens[1:].mean(0))]
-        np.testing.assert_allclose(vector, torch.cat(halves).numpy() / 2**0.5, atol=1e-4)
+            pixels = torch.tensor(scaled).float().permute(2, 0, 1)[None]
+            output = stock(pixels, output_hidden_states=True)
+            middle = sum(stock.layernorm(output.hidden_states[n][0, 0]) for n in (5, 6, 7, 8))
+        [tokens] = output.last_hidden_state
+        first, mean, middle = (p / p.norm() for p in (tokens[0], tokens[1:].mean(0), middle))
+        expected = torch.cat([first, mean, 4 * middle])[: encoder.width]
+        np.testing.assert_allclose(vector, expected / expected.norm(), atol=2e-5)
+
+
+def test_a_version_1_model_describes_new_images_as_it_did(with_torch, tmp_path):
+    """The scores are those that the release which wrote the file gave."""
+    model = load_model(Path(__file__).parents[1] / "workspace" / "models-v1" / "dinov2.annotator")
+    save_model(model, tmp_path / "again")
+    file = DEMO.parent / "images/animals/birds/acquila_architetto_franc_02.webp"
+    for stored in (model, load_model(tmp_path / "again")):
+        found, _ = stored.suggest_for_files([file], top=3)
+        assert {one.tag: one.score for one in found} == pytest.approx(
+            {"food": -0.68295, "menu": -0.68295, "feline": -0.73605}, abs=2e-4
+        )
+    longer = Features(DINOV2.describe([open_image(file)], {}))
+    [best] = model.suggest(["eagle"], longer, top=1)
+    assert best.score == pytest.approx(-0.683, abs=0.05)
 
 
 def test_siglip_gives_the_reference_vector(with_torch, shared_data):
@@ -54,9 +76,10 @@ def test_siglip_gives_the_reference_vector(with_torch, shared_data):
 
 @pytest.mark.parametrize("encoder", ENCODERS.values(), ids=ENCODERS)
 def test_a_vector_does_not_depend_on_its_batch(with_torch, encoder):
-    images = [Image.new("RGB", (1, 1)), Image.effect_noise((90, 60), 40).convert("RGB")]
-    [together], [alone] = encoder.describe(images, {}), encoder.describe(images[1:], {})
-    np.testing.assert_array_equal(together.values[1:], alone.values)
+    images = [Image.new("RGB", size) for size in [(1, 1), (90, 60)]]
+    images.append(Image.effect_noise((90, 60), 40).convert("RGB"))
+    [together], [alone] = encoder.describe(images, {}), encoder.describe(images[2:], {})
+    np.testing.assert_allclose(together.values[2:], alone.values, atol=2e-6)
     np.testing.assert_allclose(np.linalg.norm(together.values, axis=1), 1, rtol=1e-5)
 
 
@@ -68,13 +91,14 @@ def test_new_images_agree_with_the_demos_shipped_vectors(with_torch):
         assert (new.values * shipped.values).sum(axis=1).min() > 0.999
 
 
-def test_images_added_after_an_encoders_file_are_encoded(with_torch, album):
+@pytest.mark.parametrize("encoder", [DINOV2, SHORT_DINOV2])
+def test_images_added_after_an_encoders_file_are_encoded(with_torch, album, encoder):
     collection = album.add(2)
-    stored = np.eye(2, DINOV2.width) - 0.5
+    stored = np.eye(2, encoder.width) - 0.5
     (album.folder / "features").mkdir()
     write_features(album.folder / "features" / "mine.npz", collection.images, stored, "dinov2")
     collection, [descriptor], _ = load_features(album.add(1))
-    [added] = DINOV2.describe([open_image(collection.files[2])], {})
+    [added] = encoder.describe([open_image(collection.files[2])], {})
     np.testing.assert_array_equal(descriptor.values, np.vstack([stored, added.values]))
 
 
@@ -91,7 +115,7 @@ def test_a_new_tag_is_read_by_the_text_tower_once(with_torch, monkeypatch):
 
 def test_without_the_extra(without_torch, album):
     assert default_specs(album.add(2)) == ["classic"]
-    assert set(registry.NAMES) - set(registry.available()) == {"dinov2", "siglip"}
+    assert set(registry.NAMES) - set(registry.available()) == {"dinov2", "dinov2-768", "siglip"}
     with pytest.raises(InputError, match=r"\[deep\].*--features classic"):
         load_features(album.read(), ["siglip"])
     with pytest.raises(InputError, match=r"dinov2.*\[deep\]"):
