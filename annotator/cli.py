@@ -56,7 +56,14 @@ def app(
     from annotator.ui.server import serve
 
     if source.name != "demo":
-        source.open()  # Bad input is reported here, before a server starts.
+        from annotator.workspace.opening import open_collection
+        from annotator.workspace.transfer import typed_path
+        from annotator.workspace.workbench import workbench
+
+        # Bad input is reported here, before a server starts.
+        path = typed_path(source.name)
+        read = open_collection(path, source.options, original=True)
+        workbench(path, source.options, original=source.original, read=read).result()
     arguments = {
         "collection": source.name,
         "features": source.features,

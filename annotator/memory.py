@@ -9,7 +9,10 @@ import psutil
 
 from annotator.errors import InputError
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# A container's limit, under version 2 and version 1 of Linux's control groups.
+_CONTAINER_LIMITS = [
+    Path("/sys/fs/cgroup", name) for name in ("memory.max", "memory/memory.limit_in_bytes")
+]
 # The exact methods hold about six float32 matrices of n × n, and get half of the memory.
 _BYTES_PER_PAIR = 6 * 4 * 2
 # Past this, inverting the kernel takes minutes however much memory there is.
@@ -18,15 +21,16 @@ _LARGEST_EXACT = 12_000
 
 def available_bytes() -> int:
     available = int(psutil.virtual_memory().available)
-    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        return min(available, int(limit) - psutil.Process().memory_info().rss)
-    return available
+    for file in _CONTAINER_LIMITS:
+        if file.exists() and (limit := file.read_text().strip()).isdigit():
+            available = min(available, int(limit) - psutil.Process().memory_info().rss)
+    return max(available, 0)
 
 
 @cache
 def _limit_from_memory() -> int:
     # Rounded and kept, so that a collection does not change form from one minute to the next.
-    fitting = math.isqrt(max(available_bytes(), 0) // _BYTES_PER_PAIR)
+    fitting = math.isqrt(available_bytes() // _BYTES_PER_PAIR)
     return min(max(fitting // 2000 * 2000, 2000), _LARGEST_EXACT)
 
 

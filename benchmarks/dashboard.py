@@ -1,6 +1,6 @@
 """How quickly the dashboard starts and responds, measured in Chromium.
 
-    python -m benchmarks.dashboard [COLLECTION] [--features F]...
+    python -m benchmarks.dashboard [COLLECTION] [--features F]... [--home FOLDER]
 
 It works in an empty ANNOTATOR_HOME, so the first start computes everything and no decision of
 yours is touched. Compiled code is kept between runs. Peak memory is read from Linux's /proc.
@@ -71,6 +71,23 @@ def slider_moves(page: Any, label: str) -> list[float]:
     return [timed(page, move)["drawn"] for move in moves]
 
 
+def tag_changes(page: Any) -> list[float]:
+    seconds, chooser = [], page.get_by_test_id("stMain").get_by_role("combobox").first
+    for place in range(1, 6):
+        chooser.scroll_into_view_if_needed()  # Scrolling later would close its list.
+        page.wait_for_timeout(300)
+        if not page.get_by_role("option").count():
+            chooser.click()
+        seconds.append(timed(page, page.get_by_role("option").nth(place).click)["drawn"])
+    return seconds
+
+
+def image_opening(page: Any, place: int) -> float:
+    seconds = timed(page, page.locator(".gallery .picture").nth(place).click)["drawn"]
+    timed(page, partial(page.keyboard.press, "Escape"))
+    return seconds
+
+
 def responses(page: Any) -> None:
     go_to(page, "Fusion")
     report("Fusion: moving λ", slider_moves(page, "DMBRM"))
@@ -82,6 +99,11 @@ def responses(page: Any) -> None:
     report("A decision is saved and the page redrawn", [one["drawn"] for one in decisions])
     for _ in decisions:
         timed(page, partial(page.keyboard.press, "u"))
+    for title in ("Confusing samples", "Review", "Map", "Search", "Predictions", "Overview"):
+        go_to(page, title)
+        report(f"{title}: choosing a tag", tag_changes(page))
+        page.keyboard.press("Escape")
+    report("Overview: opening an image", [image_opening(page, place) for place in range(5)])
     for title in (*FIRST_PAGES, *OTHER_PAGES):
         report(f"Returning to {title}", [timed(page, partial(go_to, page, title))["drawn"]])
 
@@ -90,11 +112,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("collection", nargs="?", default="demo")
     parser.add_argument("--features", action="append", default=[])
+    parser.add_argument("--home", type=Path, help="keep the cache here, or go on with this one")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home, window() as page:
+    with tempfile.TemporaryDirectory() as empty, window() as page:
         page.context.add_init_script(_STOPWATCH)
         page.set_default_timeout(3_600_000)
-        server = partial(serving, Path(home), arguments.collection, arguments.features)
+        home = arguments.home or Path(empty)
+        server = partial(serving, home, arguments.collection, arguments.features)
 
         start = time.perf_counter()
         with server() as (url, process):
@@ -102,6 +126,7 @@ def main() -> None:
             for title in (*FIRST_PAGES, *OTHER_PAGES):
                 go_to(page, title)
                 report(f"First start: {title} is complete after", [time.perf_counter() - start])
+            page.set_default_timeout(30_000)
             responses(page)
             status = Path(f"/proc/{process}/status").read_text()
             kilobytes = int(re.findall(r"VmHWM:\s+(\d+)", status)[0])

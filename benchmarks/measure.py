@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -14,12 +15,13 @@ class Cost(NamedTuple):
     output: str
 
 
-def run_python(*arguments: object) -> Cost:
-    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as output:
+def run_python(*arguments: object, home: Path | None = None) -> Cost:
+    """With `home`, the cache is that folder's."""
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         child = subprocess.Popen(
             [sys.executable, *map(str, arguments)],
-            env=os.environ | {"ANNOTATOR_HOME": home},
+            env=os.environ | {"ANNOTATOR_HOME": str(home or empty)},
             stdout=output,
         )
         _, status, usage = os.wait4(child.pid, 0)

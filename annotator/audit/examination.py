@@ -33,12 +33,20 @@ def distinct_counts(collection: Collection, groups: np.ndarray) -> np.ndarray:
     return np.bincount(pairs % max(width, 1), minlength=width)
 
 
+def require_memory(collection: Collection, space: Space) -> None:
+    images, tags = len(collection), int((collection.tag_counts >= FEWEST_IMAGES).sum())
+    memory.require(
+        16 * images * tags + 100 * tags**2 + space.working_bytes,
+        f"Auditing {tags:,} tags on {images:,} images",
+    )
+
+
 def examine(collection: Collection, space: Space, groups: np.ndarray) -> Examination:
     judged = np.flatnonzero(distinct_counts(collection, groups) >= FEWEST_IMAGES)
     if not len(judged):
         nothing = Suspects(np.empty(0, int), np.empty(0, int), np.empty(0))
         return Examination(nothing, nothing, [], np.empty((len(collection), 0), int))
-    memory.require(16 * len(collection) * len(judged) + 100 * len(judged) ** 2, "The audit")
+    require_memory(collection, space)
 
     labels = collection.labels[:, judged]
     share = shares(groups, collection.is_tagged)

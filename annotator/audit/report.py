@@ -10,7 +10,13 @@ from scipy import sparse
 
 from annotator import progress
 from annotator.audit.copies import Copies, find_copies
-from annotator.audit.examination import FEWEST_IMAGES, Examination, distinct_counts, examine
+from annotator.audit.examination import (
+    FEWEST_IMAGES,
+    Examination,
+    distinct_counts,
+    examine,
+    require_memory,
+)
 from annotator.audit.judge import Suspects
 from annotator.audit.reasons import Reasons
 from annotator.collection import Collection
@@ -42,6 +48,11 @@ class Audit:
 
     @cached_property
     def copies(self) -> Copies:
+        return self._find_copies()
+
+    def _find_copies(self) -> Copies:
+        """This is every answer's first step, so work that cannot fit is refused here."""
+        require_memory(self.collection, self._space)
         return find_copies(self._space)
 
     @cached_property
@@ -81,6 +92,9 @@ class Audit:
         return self.examination
 
     def _table(self, kind: str, limit: int | None, tag: str | None) -> pd.DataFrame:
+        return self._reasons.tags(kind, self._suspects(kind, limit, tag), self._examined.similar)
+
+    def _suspects(self, kind: str, limit: int | None, tag: str | None) -> Suspects:
         if limit is not None and limit < 0:
             raise InputError(f"The limit must be 0 or more, not {limit}.")
         suspects: Suspects = getattr(self._examined, kind)
@@ -91,8 +105,7 @@ class Audit:
         if (settled := self._settled()) is not None and len(chosen):
             chosen = chosen[: None if limit is None else limit + settled.nnz + 1]
             chosen = chosen[~settled[suspects.rows[chosen], suspects.columns[chosen]]]
-        suspects = Suspects(*(part[chosen[:limit]] for part in suspects))
-        return self._reasons.tags(kind, suspects, self._examined.similar)
+        return Suspects(*(part[chosen[:limit]] for part in suspects))
 
 
 def find_missing_tags(

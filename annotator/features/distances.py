@@ -7,6 +7,7 @@ import numpy as np
 
 from annotator.features.descriptor import Features
 from annotator.parallel import blocks, threads
+from annotator.progress import track
 
 Measure = Literal["l1", "chi2", "l2", "squared"]
 
@@ -97,8 +98,12 @@ class Metric:
             part *= np.float32(weight)
             yield part
 
-    def __call__(self, a: Features, b: Features, partners: np.ndarray | None = None) -> np.ndarray:
+    def __call__(
+        self, a: Features, b: Features, partners: np.ndarray | None = None, *, task: str = ""
+    ) -> np.ndarray:
         parts = self.parts(a, b, partners)
+        if task and len(self.measures) > 2:
+            parts = track(parts, task, len(self.measures))
         total = next(parts)
         for part in parts:
             total += part

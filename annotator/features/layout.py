@@ -5,6 +5,7 @@ from scipy import sparse
 
 from annotator.progress import track
 
+LAYOUT_VERSION = 2
 _STEPS = 750
 _REPELLED = 5
 _REPULSION = 3
@@ -35,7 +36,17 @@ def lay_out(neighbours: np.ndarray, *, seed: int = 0) -> np.ndarray:
         squared = np.abs(gap) ** 2
         push = (gap / ((0.1 + squared) * (1 + squared))).sum(axis=0)
         points += rate * (_REPULSION * push - _GRAVITY * points)
+    points = _reined_in(points)
     return np.column_stack([points.real, points.imag])
+
+
+def _reined_in(points: np.ndarray) -> np.ndarray:
+    """Draws the outermost points towards the rest, which they would shrink to a blot."""
+    points = points - points.mean()
+    radius = np.maximum(np.abs(points), 1e-9)
+    rim = np.quantile(radius, 0.98)
+    drawn_in = rim * (1 + 0.15 * np.tanh((radius / rim - 1) / 0.15))
+    return points * np.where(radius > rim, drawn_in / radius, 1)
 
 
 def _smooth_start(neighbours: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -58,6 +69,13 @@ def inside(points: np.ndarray, outline: np.ndarray) -> np.ndarray:
     from skimage.measure import points_in_poly
 
     return np.flatnonzero(points_in_poly(points, outline))
+
+
+def lowest(values: np.ndarray, count: int) -> np.ndarray:
+    """True for the `count` lowest values; NaN comes last."""
+    chosen = np.zeros(len(values), bool)
+    chosen[np.argsort(values)[:count]] = True
+    return chosen
 
 
 def sample(wanted: np.ndarray, count: int) -> np.ndarray:

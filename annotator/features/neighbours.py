@@ -85,7 +85,7 @@ def shortlist(vectors: np.ndarray, count: int) -> np.ndarray:
     # Exact copies would link only to each other and trap the search, so they are nudged apart.
     nudges = np.random.default_rng(0).standard_normal(vectors.shape, np.float32)
     vectors = vectors + np.float32(0.01 * vectors.std() + 1e-6) * nudges
-    index = Index(ndim=vectors.shape[1], metric="l2sq", dtype="f32", expansion_search=2 * count)
+    index = Index(ndim=vectors.shape[1], metric="l2sq", dtype="f16", expansion_search=2 * count)
     parts = blocks(total, 4096)
     for rows in track(parts, "Indexing the images"):
         # On several threads the graph, and so the result, would differ from run to run.

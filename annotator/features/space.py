@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from annotator.features.kernels import Kernel, Kind, LowRank, exponential
 from annotator.features.neighbours import Neighbours, Sketch, in_order, nearest, shortlist
 
 Value = TypeVar("Value")
+Shared = Literal["kernel", "neighbours"]
+# Gives what the function computes from the features, or what it gave for them before.
+Keeper = Callable[[Features, Callable[[], Neighbours]], Neighbours]
 
 # What a large space keeps in place of n × n matrices.
 LARGE_NEIGHBOURS = 64
@@ -29,8 +32,10 @@ class Space:
     that take `new` features compare other images with these.
     """
 
-    def __init__(self, features: Features, *, exact: bool = False) -> None:
-        self.features = features
+    def __init__(
+        self, features: Features, *, exact: bool = False, keeper: Keeper | None = None
+    ) -> None:
+        self.features, self._keeper = features, keeper
         self.is_large = not exact and len(features) > memory.exact_limit()
         # Small and learned: kept with a model. Matrices are large and are not.
         self.learned: dict[str, Any] = {}
@@ -49,7 +54,7 @@ class Space:
         return {"features": self.features, "is_large": self.is_large, "learned": self.learned}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _matrices={}, _lock=RLock())
+        self.__dict__.update(state, _keeper=None, _matrices={}, _lock=RLock())
 
     @property
     def working_bytes(self) -> int:
@@ -63,11 +68,12 @@ class Space:
                 store[key] = compute()
             return store[key]
 
-    def prepare(self, for_kernel: bool) -> None:
+    def prepare(self, shared: Collection[Shared]) -> None:
         """Compute what several methods share, so that it counts in no one's time."""
-        if not self.is_large:
-            _ = self._among_all("chi2", self.kernel_function("chi2").metric) if for_kernel else None
-        self.neighbours(LARGE_NEIGHBOURS)
+        if "kernel" in shared and not self.is_large:
+            self._among_all("chi2", self.kernel_function("chi2").metric)
+        if "neighbours" in shared:
+            self.neighbours(LARGE_NEIGHBOURS)
 
     def release(self) -> None:
         """Free the matrices; they are computed again when asked for."""
@@ -82,12 +88,8 @@ class Space:
 
     def _among_all(self, key: str, metric: Metric) -> np.ndarray:
         def compute() -> np.ndarray:
-            count = len(self.features.names)
-            parts = metric.parts(self.features, self.features)
-            parts = progress.track(parts, "Comparing images", count) if count > 2 else parts
-            total = next(parts)
-            for part in parts:
-                total += part
+            memory.require(8 * len(self) ** 2, f"Comparing {len(self):,} images with each other")
+            total = metric(self.features, self.features, task="Comparing images")
             np.fill_diagonal(total, 0)
             return total
 
@@ -107,12 +109,16 @@ class Space:
             known = self._matrices.get("neighbours")
             if known is None or known.rows.shape[1] < min(count, len(self) - 1):
                 if self.is_large:
-                    rows = shortlist(self._sketched(), LARGE_NEIGHBOURS)
-                    known = in_order(rows, self.metric(self.features, self.features, rows))
+                    search = self._search_index
+                    known = self._keeper(self.features, search) if self._keeper else search()
                 else:
                     known = nearest(self.distances, max(count, LARGE_NEIGHBOURS), skip_own=True)
                 self._matrices["neighbours"] = known
             return known.first(count)
+
+    def _search_index(self) -> Neighbours:
+        rows = shortlist(self._sketched(), LARGE_NEIGHBOURS)
+        return in_order(rows, self.metric(self.features, self.features, rows))
 
     def distance_parts(self, rows: np.ndarray, new: Features | None = None) -> np.ndarray:
         """Each descriptor's share of the distance to the neighbours `rows`, on the last axis."""

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from annotator import memory, metrics, progress
 from annotator.errors import InputError
 from annotator.features.descriptor import Features
+from annotator.features.space import Shared, Space
 from annotator.models.calibration import Calibration, Sigmoids, log_share
 from annotator.models.inputs import as_labels, as_space, features_like
 from annotator.parallel import blocks
@@ -33,7 +34,7 @@ class Tagger(BaseEstimator):
     # Votes and probabilities crowd near 0, so a sigmoid fits their logarithm better.
     _scores_are_shares: ClassVar[bool] = False
     # The most images × tags matrices held at once while fitting.
-    _score_matrices: ClassVar[int] = 3
+    _score_matrices: ClassVar[int] = 5
 
     def fit(self, X: Any, Y: Any, *, confirmed_absent: Any = None) -> Self:
         """`confirmed_absent`, shaped like `Y`, marks negatives that a person has checked."""
@@ -41,10 +42,7 @@ class Tagger(BaseEstimator):
         labels = as_labels(Y, len(space))
         if len(space) < 2 or labels.nnz == 0:
             raise InputError("Learning needs at least two tagged training images.")
-        memory.require(
-            4 * self._score_matrices * len(space) * labels.shape[1] + space.working_bytes,
-            f"Learning {labels.shape[1]:,} tags from {len(space):,} images",
-        )
+        self._require_memory(space, labels.shape[1])
         # A tag that no training image has must not sway the others, so methods never see it.
         self.n_tags_ = labels.shape[1]
         self.columns_, self.counts_ = np.unique(labels.indices, return_counts=True)
@@ -58,6 +56,16 @@ class Tagger(BaseEstimator):
         self.floor_ = 2 * min(float(held_out.min()), 0.0) - 1
         self.held_out_scores_ = self._widened(held_out)
         return self
+
+    def _require_memory(self, space: Space, tags: int, to_score: int = 0) -> None:
+        memory.require(
+            4 * tags * (self._score_matrices * len(space) + 3 * to_score) + space.working_bytes,
+            f"Learning {tags:,} tags from {len(space):,} images",
+        )
+
+    def _shares(self) -> tuple[Shared, ...]:
+        """What this method takes from its space that other methods take too."""
+        return ("neighbours",)
 
     def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
         """Learn from `space_` and `labels_`, and return the held-out scores."""

@@ -6,12 +6,16 @@ import numpy as np
 
 from annotator.features.descriptor import Features
 from annotator.features.neighbours import Neighbours
+from annotator.features.space import Shared
 from annotator.models.base import Tagger
 from annotator.models.voting import softmax, votes
 
 
 class Frequency(Tagger):
     """Gives every image the most frequent tags: the floor that any method must clear."""
+
+    def _shares(self) -> tuple[Shared, ...]:
+        return ()
 
     def _fit(self, confirmed_absent: Any) -> np.ndarray:
         return self._score(self.space_.features)

@@ -77,6 +77,7 @@ class DMBRM(Tagger):
     """
 
     _scores_are_shares = True
+    _score_matrices = 6
 
     def __init__(
         self,

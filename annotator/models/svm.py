@@ -9,7 +9,7 @@ from annotator import memory, metrics
 from annotator.features.descriptor import Features
 from annotator.features.distances import spread_sample
 from annotator.features.kernels import Kind
-from annotator.features.space import Space
+from annotator.features.space import Shared, Space
 from annotator.models.base import Tagger
 from annotator.models.calibration import Calibration, Scaling, Sigmoids
 from annotator.models.svm_training import Loss, Problems, train
@@ -68,6 +68,13 @@ class SVM(Tagger):
         self.folds = folds
         self.tol = tol
         self.random_state = random_state
+
+    def _shares(self) -> tuple[Shared, ...]:
+        used: dict[Shared, bool] = {
+            "kernel": self.kernel == "chi2",
+            "neighbours": self.loss != "hinge",
+        }
+        return tuple(name for name in used if used[name])
 
     def _problems(
         self, space: Space, labels: sparse.csr_array, confirmed: Any, active: Any, C: Any

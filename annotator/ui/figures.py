@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
+from PIL import Image
 
 from annotator.ui.text import plotted
 
 # Legible on both themes; lines differ in their markers too.
 BLUE, ORANGE, GREEN, GREY = "#3574d6", "#e08a1e", "#1f9e72", "#9aa4b2"
+_FAINT_GREY = "rgba(154, 164, 178, 0.45)"  # Drawn faster than a point with an opacity.
+_BACKDROP_CELLS = 480, 200
 _COLOURS = (BLUE, ORANGE, GREEN, "#c4569c", "#7d63d1", "#35a9c9", "#cf4f45", "#8a9a2b", GREY)
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up")
 _LOG_AXIS = {"type": "log", "tickvals": [step * 10**power for power in range(7) for step in (1, 3)]}
@@ -161,7 +164,7 @@ def image_map(
     }
     labels = np.array(plotted(names), object)
     layers = (
-        (~coloured, "other images", {"color": GREY, "size": 4, "opacity": 0.45}),
+        (~coloured, "other images", {"color": _FAINT_GREY, "size": 4}),
         (coloured, plotted([legend])[0], (colours if scale else {"color": ORANGE}) | {"size": 6}),
     )
     # Not WebGL, which remote desktops and some laptops lack.
@@ -182,6 +185,18 @@ def image_map(
     hidden = {"visible": False}
     return _figure(
         traces, "", "", 470, xaxis=hidden, yaxis=hidden, dragmode="lasso", showlegend=not scale
+    )
+
+
+def with_backdrop(figure: go.Figure, points: np.ndarray) -> go.Figure:
+    """Puts all the `points` behind a map of some, as one picture: darker where they crowd."""
+    counts, xs, ys = np.histogram2d(points[:, 0], points[:, 1], bins=_BACKDROP_CELLS)
+    pixels = np.full((*counts.T.shape, 2), 150, np.uint8)
+    pixels[..., 1] = 170 * np.sqrt(np.minimum(counts / np.quantile(counts[counts > 0], 0.95), 1)).T
+    picture = Image.fromarray(pixels[::-1])
+    place = {"x": xs[0], "y": ys[-1], "sizex": np.ptp(xs), "sizey": np.ptp(ys)}
+    return figure.add_layout_image(
+        source=picture, xref="x", yref="y", sizing="stretch", layer="below", **place
     )
 
 

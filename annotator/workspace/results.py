@@ -12,7 +12,7 @@ import pandas as pd
 
 from annotator import metrics
 from annotator.collection import Skipped
-from annotator.features.layout import lay_out
+from annotator.features.layout import LAYOUT_VERSION, lay_out
 from annotator.features.neighbours import Neighbours
 from annotator.models import METHODS
 from annotator.models.fusion import Fusion
@@ -163,7 +163,9 @@ class Results:
     @_job("Drawing the map", quick=True)
     def layout(self) -> np.ndarray:
         neighbours = self.neighbours().result().rows
-        return Cache().remember(digest("map", neighbours), lambda: lay_out(neighbours))
+        return Cache().remember(
+            digest("map", LAYOUT_VERSION, neighbours), lambda: lay_out(neighbours)
+        )
 
     @_job("Looking for missing and wrong tags")
     def findings(self) -> Findings:
@@ -176,7 +178,7 @@ class Results:
 
     @_job("Listing the findings", quick=True)
     def found(self, question: str, *arguments: Hashable) -> pd.DataFrame:
-        """The table of `Findings.missing`, `wrong`, `pairs` or `duplicates`."""
+        """The table of `Findings.ranked`, `pairs` or `duplicates`."""
         return getattr(self.findings().result(), question)(*arguments)
 
     @_job("Comparing before and after", quick=True)

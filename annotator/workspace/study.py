@@ -15,6 +15,8 @@ from annotator import memory, models
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.features import encoders
+from annotator.features.descriptor import Features
+from annotator.features.neighbours import Neighbours
 from annotator.features.space import Space
 from annotator.models.fusion import Fusion
 from annotator.models.tolerance import Tolerance
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 # Raise this when a method's results change, so that cached ones are not taken for them.
-MODEL_VERSION = 9
+MODEL_VERSION = 10
 _LARGE_RUNS_IN_MEMORY = 3
 
 
@@ -47,6 +49,11 @@ class Run(NamedTuple):
     seconds: float
     settings: dict[str, Any]
     calibration: Callable[[np.ndarray], np.ndarray]
+
+
+def _kept_neighbours(features: Features, search: Callable[[], Neighbours]) -> Neighbours:
+    """They take minutes in a large collection, and do not change with its tags."""
+    return Cache().remember(digest("neighbours", MODEL_VERSION, features), search)
 
 
 class Study:
@@ -101,7 +108,7 @@ class Study:
     @cached_property
     def space(self) -> Space:
         """Of all the images."""
-        return Space(self.features)
+        return Space(self.features, keeper=_kept_neighbours)
 
     @cached_property
     def train_space(self) -> Space:
@@ -117,7 +124,9 @@ class Study:
                 f"{self.collection.source}: learning needs at least two tagged training images, "
                 f"and there {'is one' if len(rows) else 'are none'}."
             )
-        return self.space if len(rows) == len(self.collection) else Space(self.features[rows])
+        if len(rows) == len(self.collection):
+            return self.space
+        return Space(self.features[rows], keeper=_kept_neighbours)
 
     def remember(self, name: tuple[Any, ...], compute: Callable[[], Value]) -> Value:
         """`compute()`, kept in memory and in the cache under this study's key and `name`."""
@@ -160,16 +169,16 @@ class Study:
         return self.remember(self._run_name(method), lambda: self._run(method))
 
     def _run(self, method: str) -> Run:
-        models.make(method)  # Imports, and refuses an unknown name, before the clock starts.
-        if method != "frequency":
-            self.train_space.prepare(method.startswith(("ksvm", "best")))
+        unfitted = models.make(method)  # Imports before the clock starts.
+        others = np.setdiff1d(np.arange(len(self.collection)), self.train)
+        unfitted._require_memory(self.train_space, len(self.collection.tags), len(others))
+        self.train_space.prepare(unfitted._shares())
         if method == "best":
             _ = self._tag_vectors  # Encoded once, like the images.
         start = time.perf_counter()
         model: Any = self.fit(method, self.train_space, self.train)
         scores = np.empty(self.collection.labels.shape, np.float32)
         scores[self.train] = model.held_out_scores_
-        others = np.setdiff1d(np.arange(len(scores)), self.train)
         if len(others) and hasattr(model, "sides"):
             svm, dmbrm = model.sides(self.features[others])
             weight, tested = model.settings_["weight"], np.isin(others, self.test)

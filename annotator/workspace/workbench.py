@@ -36,8 +36,8 @@ class Workbench:
     With `original`, saved decisions are set aside and no new one can be made.
     """
 
-    def __init__(self, source: str, options: ReadOptions, *, original: bool = False) -> None:
-        self.source = Version(open_collection(source, options, original=True))
+    def __init__(self, source: Collection, *, original: bool = False) -> None:
+        self.source = Version(source)
         self._decisions = None if original else Decisions(self.source.collection)
         self._latest = self.source
         self._results: dict[tuple[Specs, int], Job[Results]] = {}
@@ -135,15 +135,19 @@ class Workbench:
             self.jobs.submit(("warm up", specs), "Warming up", work, quick=True)
 
 
-def workbench(source: str, options: ReadOptions, *, original: bool = False) -> Job[Workbench]:
-    """The source is read once, and again when it has changed on disk."""
+def workbench(
+    source: str, options: ReadOptions, *, original: bool = False, read: Collection | None = None
+) -> Job[Workbench]:
+    """The source is read once, unless it is `read` already, and again when it changes on disk."""
     changed = None
     with suppress(OSError):
         changed = Path(source).stat().st_mtime_ns if Path(source).is_file() else None
     return OPENING.submit(
         (source, options, original, changed, data_folder()),
         "Reading the collection",
-        lambda: Workbench(source, options, original=original),
+        lambda: Workbench(
+            read or open_collection(source, options, original=True), original=original
+        ),
         quick=True,
     )
 

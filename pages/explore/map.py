@@ -9,7 +9,7 @@ from annotator.ui.gallery import paged_gallery
 from annotator.ui.text import TERMS, plain
 from annotator.ui.view import current
 
-DRAWN = 5000
+DRAWN_WHOLE, SAMPLED = 5000, 1200
 
 view = current()
 widgets.heading(
@@ -29,6 +29,7 @@ collection = results.collection
 view.wait(results.neighbours())
 points = view.wait(results.layout())
 has_tag = view.now.has_tag(collection, tag or "")
+favoured, favoured_name = has_tag, "those with the tag"
 if colouring == "Error":
     view.wait(results.run(view.method))
     values, legend = view.wait(results.errors(view.method)), "Share of tags missed"
@@ -41,16 +42,20 @@ elif colouring == "Tag":
 else:
     if tag not in collection.column_of:
         widgets.nothing_here(f"The models have not seen “{plain(tag)}” yet. Retrain first.")
-    negatives = view.wait(results.tolerance()).explain(collection.column_of[tag])
+    parts = view.wait(results.tolerance()).parts(collection.column_of[tag])
     values, legend = np.full(len(points), np.nan), "Tolerance t"
-    values[negatives["row"]] = negatives["t"]
+    values[results.study.train] = parts.t()
+    values[has_tag] = np.nan
+    favoured, favoured_name = layout.lowest(values, SAMPLED // 4), "the most confusing"
     explanation.caption(f"{TERMS['t']} Images with the tag and test images are grey.")
 
-drawn = layout.sample(has_tag, DRAWN)
+drawn = layout.sample(favoured, DRAWN_WHOLE if len(points) <= DRAWN_WHOLE else SAMPLED)
 names = [collection.images[row] for row in drawn]
 figure = figures.image_map(
     points[drawn], names, values[drawn], legend, red_is_high=colouring == "Error"
 )
+if len(drawn) < len(points):
+    figure = figures.with_backdrop(figure, points)
 subject = (st.session_state["visit"], st.session_state["collection"], view.specs)
 
 
@@ -69,7 +74,9 @@ st.plotly_chart(
 )
 if len(drawn) < len(points):
     st.caption(
-        f"{len(drawn):,} of {len(points):,} images are drawn; a lasso takes all that lie within it."
+        f"The shading shows all {len(points):,} images. {len(drawn):,} are drawn as points"
+        + f", favouring {favoured_name}" * bool(tag)
+        + ". A lasso takes all images that lie within it."
     )
 
 outlined, outline = st.session_state.get("outline", (None, None))

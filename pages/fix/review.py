@@ -26,7 +26,7 @@ findings = view.wait(results.findings())
 arrival = view.on_arrival((kind, tag))
 # A round number above those already decided, so that the same table serves for a long while.
 limit = LISTED * (2 + arrival.decisions_since(view.bench.source) // LISTED)
-table = view.wait(results.found(kind, limit, tag))
+table = view.wait(results.found("ranked", kind, limit, tag))
 table = table.iloc[arrival.undecided(table["image"], table["tag"], adding)[:LISTED]]
 
 likely = table["tag"][table["score"] >= 0.5]
@@ -38,7 +38,7 @@ elif len(likely):
 
 
 def card(at: int) -> Card:
-    finding = table.iloc[at]
+    finding = findings.explained(kind, *table.iloc[at])
     card = proposal_card(view, finding["image"], finding["tag"], present=adding)
     card.score, card.note = f"{finding['score']:.0%}", finding["reason"]
     card.evidence = [view.picture(image) for image in finding["similar_images"]]

@@ -5,7 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import NearestNeighbors
 
-from annotator.features.layout import inside, lay_out, sample
+from annotator.features.layout import _reined_in, inside, lay_out, sample
 
 
 def nearest(vectors, k):
@@ -17,6 +17,13 @@ def test_the_map_keeps_neighbours_far_better_than_a_projection():
     kept = trustworthiness(digits, lay_out(nearest(digits, 15)))
     assert kept > 0.97
     assert kept > trustworthiness(digits, PCA(2).fit_transform(digits)) + 0.1
+
+
+def test_a_few_strays_do_not_shrink_the_rest():
+    cloud = np.random.default_rng(0).normal(size=(1000, 2)) @ [1, 1j]
+    points = _reined_in(np.append(cloud, [90, -90]))
+    assert np.abs(points).max() < 1.2 * np.quantile(np.abs(cloud), 0.99)
+    assert np.isclose(points[:1000], cloud - cloud.mean(), atol=1e-3).mean() > 0.97
 
 
 @pytest.mark.parametrize("count", [2, 3, 10])
