@@ -91,7 +91,7 @@ class Bench:
             active = [np.ones(len(kernel), bool), *(fold_of != fold for fold in range(folds))]
             problems = Problems(labels.tocsc(), np.array(active), np.array([C]))
             picks = fold_of + 1, np.arange(len(kernel))
-            weights, biases, held_out = train(kernel, problems, picks, tolerance=SVM().tol)
+            weights, biases, held_out, _ = train(kernel, problems, picks, tolerance=SVM().tol)
             link: Any = Sigmoids.fit(held_out, labels) if folds else np.asarray
             return lambda rows: link(rows @ weights + biases)
 

@@ -74,7 +74,7 @@ def variants(study: Study, kind: Any) -> Iterator[tuple[str, np.ndarray, np.ndar
             weights, held_out = (np.array(part).T for part in fitted)
             biases = BIAS * weights.sum(axis=0)
         else:
-            weights, biases, held_out = train(kernel, problems, picks, tolerance=0.05)
+            weights, biases, held_out, _ = train(kernel, problems, picks, tolerance=0.05)
         out = np.zeros(study.truth.shape, np.float32)
         out[:, known] = Sigmoids.fit(held_out, labels)(cross @ weights + biases)
         return out

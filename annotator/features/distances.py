@@ -58,6 +58,13 @@ def paired_distances(
     return np.concatenate(list(threads(of_block, blocks(len(a), size))))
 
 
+def products(a: np.ndarray, b: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    """Of each row of `a` with the rows of `b` named in the same row of `partners`."""
+    parts = blocks(len(a), 2**19 // max(partners.shape[1] * a.shape[1], 1))
+    found = threads(lambda rows: np.einsum("ijk,ik->ij", b[partners[rows]], a[rows]), parts)
+    return np.concatenate(list(found))
+
+
 def spread_sample(count: int, size: int) -> np.ndarray:
     """At most `size` of `count` rows, in order, the same on every call."""
     if count <= size:

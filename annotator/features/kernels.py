@@ -1,11 +1,19 @@
 """Kernels over one or several descriptors, and their low-rank form for large collections."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
+from scipy import sparse
 
 from annotator.features.descriptor import Descriptor, Features
-from annotator.features.distances import Measure, Metric, distances, spread_sample
+from annotator.features.distances import (
+    Measure,
+    Metric,
+    distances,
+    paired_distances,
+    products,
+    spread_sample,
+)
 from annotator.parallel import blocks
 from annotator.progress import track
 
@@ -56,6 +64,39 @@ class Kernel:
 
             return similarity(x.values, y.values, harmonic=False)
         return exponential(distances(x.values, y.values, "squared"), gamma * scale)
+
+    def paired(self, a: Features, b: Features, partners: np.ndarray, gamma: float) -> np.ndarray:
+        """From each image of `a` to those of `b` in its row of `partners`."""
+        if self.kind in ("rbf", "chi2"):
+            return exponential(self.metric(a, b, partners), gamma)
+        total = np.zeros(partners.shape, np.float32)
+        for index, (x, y) in enumerate(zip(a, b, strict=True)):
+            part = self._paired_of_descriptor(index, x, y, partners, gamma)
+            total += np.float32(self.metric.shares[index]) * part
+        return total
+
+    def _paired_of_descriptor(
+        self, index: int, x: Descriptor, y: Descriptor, partners: np.ndarray, gamma: float
+    ) -> np.ndarray:
+        scale = self.metric.scales[index]
+        if self.kind == "linear":
+            centre = self.centres[index]
+            return np.float32(2 * scale) * products(x.values - centre, y.values - centre, partners)
+        if x.is_histogram:
+            sums = x.values.sum(axis=1, keepdims=True) + y.values.sum(axis=1)[partners]
+            return (sums - paired_distances(x.values, y.values, partners, "l1")) / 2
+        return exponential(paired_distances(x.values, y.values, partners, "squared"), gamma * scale)
+
+
+class Approximation(NamedTuple):
+    """A kernel between some images and a space's, as `factor` · (the space's factor)ᵀ + `missed`.
+
+    A low-rank kernel loses most between near neighbours, from which rare tags are learned.
+    `missed` is sparse and makes those entries exact.
+    """
+
+    factor: np.ndarray
+    missed: sparse.csr_array
 
 
 class LowRank:

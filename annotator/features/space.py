@@ -7,11 +7,12 @@ from threading import RLock
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from annotator import memory, progress
 from annotator.features.descriptor import Features
-from annotator.features.distances import Metric, distances
-from annotator.features.kernels import Kernel, Kind, LowRank, exponential
+from annotator.features.distances import Metric, distances, products
+from annotator.features.kernels import Approximation, Kernel, Kind, LowRank, exponential
 from annotator.features.neighbours import Neighbours, Sketch, in_order, nearest, shortlist
 
 Value = TypeVar("Value")
@@ -172,3 +173,19 @@ class Space:
             lambda: LowRank(self.features, self.kernel_function(kind), gamma, rank),
         )
         return low_rank(self.features if new is None else new)
+
+    def approximation(
+        self, kind: Kind, gamma: float, new: Features | None, rank: int
+    ) -> Approximation:
+        """The `factor`, with what it misses at each image's neighbours and at the image itself."""
+        key = f"factor {kind} {gamma:g} {rank}"
+        own = self._once(self._matrices, key, lambda: self.factor(kind, gamma, None, rank))
+        near = self.neighbours(LARGE_NEIGHBOURS, new).rows
+        if new is None:
+            new, factor, near = self.features, own, np.c_[np.arange(len(self)), near]
+        else:
+            factor = self.factor(kind, gamma, new, rank)
+        exact = self.kernel_function(kind).paired(new, self.features, near, gamma)
+        gaps, starts = exact - products(factor, own, near), np.arange(len(new) + 1) * near.shape[1]
+        missed = sparse.csr_array((gaps.ravel(), near.ravel(), starts), (len(new), len(self)))
+        return Approximation(factor, missed)

@@ -63,7 +63,7 @@ class Tagger(BaseEstimator):
             f"Learning {tags:,} tags from {len(space):,} images",
         )
 
-    def _shares(self) -> tuple[Shared, ...]:
+    def _shares(self, space: Space) -> tuple[Shared, ...]:
         """What this method takes from its space that other methods take too."""
         return ("neighbours",)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from annotator.features.descriptor import Features
 from annotator.features.neighbours import Neighbours
-from annotator.features.space import Shared
+from annotator.features.space import Shared, Space
 from annotator.models.base import Tagger
 from annotator.models.voting import softmax, votes
 
@@ -14,7 +14,7 @@ from annotator.models.voting import softmax, votes
 class Frequency(Tagger):
     """Gives every image the most frequent tags: the floor that any method must clear."""
 
-    def _shares(self) -> tuple[Shared, ...]:
+    def _shares(self, space: Space) -> tuple[Shared, ...]:
         return ()
 
     def _fit(self, confirmed_absent: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from annotator import progress
 from annotator.features.descriptor import Features
-from annotator.features.space import Shared
+from annotator.features.space import Shared, Space
 from annotator.models.base import Tagger
 from annotator.models.calibration import Calibration, Sigmoids
 from annotator.models.dmbrm import DMBRM
@@ -42,7 +42,7 @@ class Best(Tagger):
         self.tag_vectors = tag_vectors
         self.random_state = random_state
 
-    def _shares(self) -> tuple[Shared, ...]:
+    def _shares(self, space: Space) -> tuple[Shared, ...]:
         return "kernel", "neighbours"
 
     def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:

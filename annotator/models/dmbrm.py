@@ -8,12 +8,12 @@ import numpy as np
 
 from annotator import progress
 from annotator.features.descriptor import Descriptor, Features
-from annotator.features.distances import spread_sample
+from annotator.features.distances import products, spread_sample
 from annotator.features.space import LARGE_NEIGHBOURS
 from annotator.models.base import Tagger
 from annotator.models.validation import Judge
 from annotator.models.voting import softmax, votes
-from annotator.parallel import blocks, threads
+from annotator.parallel import blocks
 
 _ALPHAS = (0.1, 0.5, 0.9)
 _SHARPNESSES = (1.0, 1.5, 2.2, 3.3, 5.0)
@@ -103,11 +103,7 @@ class DMBRM(Tagger):
         terms: np.ndarray, logs: np.ndarray, candidates: np.ndarray | None, own: Any
     ) -> np.ndarray:
         if candidates is not None:
-            parts = threads(
-                lambda rows: (logs[candidates[rows]] @ terms[rows, :, None])[:, :, 0],
-                blocks(len(terms), 16),
-            )
-            return np.concatenate(list(parts))
+            return products(terms, logs, candidates)
         out = terms @ logs.T
         if own is not None:
             out[np.arange(len(out)), own] = -np.inf

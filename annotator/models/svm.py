@@ -8,7 +8,7 @@ from scipy import sparse
 from annotator import memory, metrics
 from annotator.features.descriptor import Features
 from annotator.features.distances import spread_sample
-from annotator.features.kernels import Kind
+from annotator.features.kernels import Approximation, Kind
 from annotator.features.space import Shared, Space
 from annotator.models.base import Tagger
 from annotator.models.calibration import Calibration, Scaling, Sigmoids
@@ -42,6 +42,8 @@ class SVM(Tagger):
     tol : the largest violation of an optimality condition that the solver leaves.
     """
 
+    support_: sparse.csr_array | None = None  # Version 1 model files have none.
+
     def __init__(
         self,
         *,
@@ -69,10 +71,10 @@ class SVM(Tagger):
         self.tol = tol
         self.random_state = random_state
 
-    def _shares(self) -> tuple[Shared, ...]:
+    def _shares(self, space: Space) -> tuple[Shared, ...]:
         used: dict[Shared, bool] = {
             "kernel": self.kernel == "chi2",
-            "neighbours": self.loss != "hinge",
+            "neighbours": self.loss != "hinge" or space.is_large,
         }
         return tuple(name for name in used if used[name])
 
@@ -133,12 +135,11 @@ class SVM(Tagger):
         self.settings_ = {"C": C, "gamma": gamma}
         fold_of = assign_folds(labels, self.folds, self.random_state)
         active = [fold_of != fold for fold in range(-1, self.folds)]
-        self.weights_, self.biases_, held_out = train(
+        self.weights_, self.biases_, held_out, self.support_ = train(
             self._matrix(None),
             self._problems(space, labels, confirmed_absent, active, [C]),
             (fold_of + 1, np.arange(len(space))),
             tolerance=self.tol,
-            is_factor=space.is_large,
             task="Training an SVM for each tag",
         )
         self.scaling_ = self._choose_scaling(held_out)
@@ -164,10 +165,16 @@ class SVM(Tagger):
             return Calibration(self.columns_, None)
         return super()._calibration(held_out)
 
-    def _matrix(self, new: Features | None) -> np.ndarray:
+    def _matrix(self, new: Features | None) -> np.ndarray | Approximation:
         if self.space_.is_large:
-            return self.space_.factor(self.kernel, self.settings_["gamma"], new, _RANK)
+            return self.space_.approximation(self.kernel, self.settings_["gamma"], new, _RANK)
         return self.space_.kernel(self.kernel, self.settings_["gamma"], new)
 
     def _score(self, features: Features) -> np.ndarray:
-        return self.scaling_(self._matrix(features) @ self.weights_ + self.biases_)
+        matrix = self._matrix(features)
+        if not isinstance(matrix, Approximation):
+            return self.scaling_(matrix @ self.weights_ + self.biases_)
+        scores = matrix.factor @ self.weights_ + self.biases_
+        if self.support_ is not None:
+            scores += (matrix.missed @ self.support_).toarray()
+        return self.scaling_(scores)

@@ -2,13 +2,14 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from annotator.features.kernels import Approximation
 from annotator.models.ridge_solver import fit_factor
 from annotator.models.solver import BIAS, Solver
 from annotator.models.tolerance import Tolerance
@@ -56,11 +57,15 @@ class Problems:
 
 
 class Trained(NamedTuple):
-    """The first problem's model, as `kernel_or_factor @ weights + biases`, and chosen scores."""
+    """The first problem's model, as `kernel_or_factor @ weights + biases`, and chosen scores.
+
+    With an `Approximation`, its `missed @ support` is added.
+    """
 
     weights: np.ndarray
     biases: np.ndarray
     scores: np.ndarray
+    support: sparse.csr_array | None
 
 
 def _on_kernel(
@@ -69,31 +74,37 @@ def _on_kernel(
     solver, results = Solver(kernel, tolerance), []
     for column in columns:
         betas, scores, converged = solver(*problems(column))
-        results.append((betas[0], BIAS * betas[0].sum(), scores[picks], converged))
+        results.append((betas[0], BIAS * betas[0].sum(), scores[picks], converged, None))
     return results
 
 
 def _on_factor(
     task: tuple[np.ndarray, list[np.ndarray]],
-    factor: np.ndarray,
+    kernel: Approximation,
     problems: Problems,
     picks: tuple,
     tolerance: float,
 ) -> list[tuple]:
-    models = []
+    """The solver gets the exact diagonal alone, which keeps its kernel positive definite."""
+    factor, missed = kernel
+    diagonal, solved = np.maximum(missed.diagonal(), 0), []
     for column, rows in zip(*task, strict=True):
         signs, margins, caps = problems(column)
         part = factor[rows]
-        solver = Solver(part @ part.T, tolerance)
+        among = part @ part.T
+        among[np.diag_indices_from(among)] += diagonal[rows]
+        solver = Solver(among, tolerance)
         betas, _, converged = solver(signs[rows], margins[:, rows], caps[:, rows])
-        models.append((betas @ part, BIAS * betas.sum(axis=1), converged))
-    scores = np.vstack([weights for weights, _, _ in models]) @ factor.T
-    return [
-        (weights[0], biases[0], (own + biases[:, None])[picks], converged)
-        for (weights, biases, converged), own in zip(
-            models, np.split(scores, len(models)), strict=True
-        )
-    ]
+        solved.append((betas @ part, rows, betas, converged))
+    smooth = np.split(np.vstack([one[0] for one in solved]) @ factor.T, len(solved))
+    results = []
+    for (weights, rows, betas, converged), scores in zip(solved, smooth, strict=True):
+        biases = BIAS * betas.sum(axis=1)
+        scores += biases[:, None] + (missed[:, rows] @ betas.T).T
+        used = np.flatnonzero(betas[0])
+        support = sparse.csr_array((betas[0, used], rows[used], [0, len(used)]), (1, len(factor)))
+        results.append((weights[0], biases[0], scores[picks], converged, support))
+    return results
 
 
 def _likely_support(factor: np.ndarray, by_tag: sparse.csc_array) -> list[np.ndarray]:
@@ -114,12 +125,11 @@ def _likely_support(factor: np.ndarray, by_tag: sparse.csc_array) -> list[np.nda
 
 
 def train(
-    matrix: np.ndarray,
+    matrix: np.ndarray | Approximation,
     problems: Problems,
     picks: tuple,
     *,
     tolerance: float,
-    is_factor: bool = False,
     columns: np.ndarray | None = None,
     task: str | None = None,
 ) -> Trained:
@@ -130,18 +140,24 @@ def train(
     count = -(-len(columns) // _TAGS_PER_TASK)
     chunks = [columns_by_cost[start::count] for start in range(count)]
     items: list = chunks
-    if is_factor:
-        subsets = _likely_support(matrix, problems.by_tag)
+    if is_factor := isinstance(matrix, Approximation):
+        subsets = _likely_support(matrix.factor, problems.by_tag)
+        matrix = matrix._replace(missed=matrix.missed.tocsc())  # Each tag takes some columns.
         items = [(chunk, [subsets[column] for column in chunk]) for chunk in chunks]
-    work = _on_factor if is_factor else _on_kernel
+    work: Any = _on_factor if is_factor else _on_kernel
     with threadpool_limits(1 if is_factor else None):
         done = list(spread(work, items, matrix, problems, picks, tolerance, task=task))
     result_of = dict(zip(np.concatenate(chunks), (r for part in done for r in part), strict=True))
-    weights, biases, scores, converged = zip(*(result_of[c] for c in columns), strict=True)
+    weights, biases, scores, converged, support = zip(*(result_of[c] for c in columns), strict=True)
     if not all(converged):
         warnings.warn(
             f"The SVM solver stopped early on {converged.count(False)} tags; try a smaller C.",
             ConvergenceWarning,
             stacklevel=2,
         )
-    return Trained(np.stack(weights, -1), np.array(biases, np.float32), np.stack(scores, -1))
+    return Trained(
+        np.stack(weights, -1),
+        np.array(biases, np.float32),
+        np.stack(scores, -1),
+        sparse.vstack(support).T.tocsr() if is_factor else None,
+    )

@@ -3,6 +3,9 @@
 `model.json` holds the format version and the model as a tree. An object in it is a name from
 `_CLASSES` with its attributes, so renaming an attribute of one of those needs a new version and
 a migration here.
+
+In version 1, `dinov2` names the encoder `dinov2-768`, and a large collection's SVM has no
+`support_`.
 """
 
 import json

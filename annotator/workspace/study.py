@@ -172,7 +172,7 @@ class Study:
         unfitted = models.make(method)  # Imports before the clock starts.
         others = np.setdiff1d(np.arange(len(self.collection)), self.train)
         unfitted._require_memory(self.train_space, len(self.collection.tags), len(others))
-        self.train_space.prepare(unfitted._shares())
+        self.train_space.prepare(unfitted._shares(self.train_space))
         if method == "best":
             _ = self._tag_vectors  # Encoded once, like the images.
         start = time.perf_counter()

@@ -95,7 +95,7 @@ def test_the_map_colours_by_tag_t_and_error(tab, study):
 def test_a_lasso_takes_images_that_are_not_drawn_too(tab, monkeypatch):
     monkeypatch.setattr("annotator.features.layout.sample", lambda *_: np.arange(10))
     page = tab("explore/map")
-    assert "10 of 280 images are drawn" in page.says
+    assert "shading shows all 280 images. 10 are drawn" in page.says
     subject = page.session_state["visit"], page.session_state["collection"], ("toy",)
     page.session_state["outline"] = subject, 1e6 * np.array([[-1, -1], [1, -1], [0, 1]])
     page.draw().selectbox(key="lasso tag").select("007")

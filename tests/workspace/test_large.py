@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from annotator import InputError, memory, open_collection
+from annotator import Descriptor, Features, InputError, memory, metrics, open_collection
 from annotator.audit import Audit
 from annotator.features import space
 from annotator.features.distances import distances
 from annotator.features.neighbours import nearest
+from annotator.models import SVM
 from annotator.workspace.findings import Findings
 from annotator.workspace.study import Study
 from benchmarks.synthetic import write_collection
@@ -26,6 +27,32 @@ def test_the_index_finds_the_true_neighbours(collection):
     [values] = (one.values for one in large.features)
     exact = nearest(distances(values, values, "l2"), 10, skip_own=True).rows
     assert large.is_large and (large.neighbours(10).rows == exact).mean() > 0.98
+
+
+@pytest.mark.parametrize("kind", ["linear", "chi2", "intersection", "rbf"])
+@pytest.mark.parametrize("of_new", [False, True])
+def test_the_approximate_kernel_is_exact_between_neighbours(kind, of_new, monkeypatch):
+    monkeypatch.setenv("ANNOTATOR_EXACT_LIMIT", "100")
+    random = np.random.default_rng(0)
+    tables = random.normal(size=(330, 60)), random.poisson(1, (330, 40))
+    features = Features(Descriptor.from_array("part", table) for table in tables)
+    large, new = space.Space(features[:300]), features[300:] if of_new else None
+    factor, missed = large.approximation(kind, 2.0, new, 20)
+    low_rank, exact = factor @ large.factor(kind, 2.0, None, 20).T, large.kernel(kind, 2.0, new)
+    near = np.arange(len(exact))[:, None], large.neighbours(64, new).rows
+    assert np.abs(low_rank - exact)[near].max() > 0.05
+    np.testing.assert_allclose((low_rank + missed)[near], exact[near], atol=1e-4)
+
+
+def test_large_svms_learn_a_rare_tag_from_a_few_near_copies(monkeypatch):
+    """Most of these subjects are no landmark, so the factor alone cannot tell them apart."""
+    monkeypatch.setenv("ANNOTATOR_EXACT_LIMIT", "100")
+    random = np.random.default_rng(0)
+    subjects = np.arange(2400) % 600
+    X = random.normal(size=(600, 700))[subjects] + 0.5 * random.normal(size=(2400, 700))
+    Y = subjects[:, None] % 60 == np.arange(60)
+    scores = SVM(C=4, gamma=4).fit(X[:1800], Y[:1800]).decision_function(X[1800:])
+    assert metrics.mean_average_precision(Y[1800:], scores) > 0.98
 
 
 def test_neighbours_outlast_a_change_of_tags(collection, monkeypatch):

@@ -11,7 +11,11 @@ from annotator.models import METHODS, make
 from annotator.workspace.extraction import Recipe
 from annotator.workspace.tagging import Model
 
-STORED = Path(__file__).parent / "models-v1"
+STORED = {
+    file.parent / name: scores
+    for file in sorted(Path(__file__).parent.glob("models-v*/expected.json"))
+    for name, scores in json.loads(file.read_text()).items()
+}
 
 
 def example(method, images=40):
@@ -41,11 +45,10 @@ def test_round_trip(method, limit, tmp_path, monkeypatch):
     assert suggestions(load_model(tmp_path / "model")) == suggestions(model)
 
 
-@pytest.mark.parametrize("name", json.loads((STORED / "expected.json").read_text()))
-def test_version_1_files_still_give_their_scores(name):
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_stored_files_still_give_their_scores(path):
     """These files stand for users' own, and are never written again."""
-    expected = json.loads((STORED / "expected.json").read_text())[name]
-    np.testing.assert_allclose(suggestions(load_model(STORED / name)), expected, atol=2e-3)
+    np.testing.assert_allclose(suggestions(load_model(path)), STORED[path], atol=2e-3)
 
 
 def rewritten(path, change):
