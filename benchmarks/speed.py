@@ -152,7 +152,7 @@ class Bench:
         ours, *peers = topics.compare(self.histograms)
         return [
             Row(
-                f"100-topic LDA, {peer.library}",
+                f"100-topic LDA on one thread, {peer.library}",
                 ours.seconds,
                 peer.seconds,
                 f"perplexity {ours.perplexity:.0f} and {peer.perplexity:.0f}",
