@@ -3,7 +3,8 @@
     python -m benchmarks.dashboard [COLLECTION] [--features F]... [--home FOLDER]
 
 It works in an empty ANNOTATOR_HOME, so the first start computes everything and no decision of
-yours is touched. Compiled code is kept between runs. Peak memory is read from Linux's /proc.
+yours is touched. With `--home` it uses that folder's cache, and makes and undoes decisions there.
+Compiled code is kept between runs. Peak memory is read from Linux's /proc.
 """
 
 import argparse

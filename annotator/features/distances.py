@@ -12,8 +12,15 @@ from annotator.progress import track
 Measure = Literal["l1", "chi2", "l2", "squared"]
 
 
-def distances(a: np.ndarray, b: np.ndarray, measure: Measure) -> np.ndarray:
-    """From each row of `a` to each row of `b`, in float32. χ² is Σ (x − y)²/(x + y)."""
+def distances(
+    a: np.ndarray, b: np.ndarray, measure: Measure, partners: np.ndarray | None = None
+) -> np.ndarray:
+    """From each row of `a` to each row of `b`, or only to its `partners`, in float32.
+
+    χ² is Σ (x − y)²/(x + y).
+    """
+    if partners is not None:
+        return paired_distances(a, b, partners, measure)
     if measure in ("l1", "chi2"):
         from annotator.features.additive import similarity  # Loads numba.
 
@@ -98,10 +105,7 @@ class Metric:
         """Each descriptor's share of the distance, for all pairs or only for `partners`."""
         weights = np.multiply(self.scales, self.shares)
         for x, y, measure, weight in zip(a, b, self.measures, weights, strict=True):
-            if partners is None:
-                part = distances(x.values, y.values, measure)
-            else:
-                part = paired_distances(x.values, y.values, partners, measure)
+            part = distances(x.values, y.values, measure, partners)
             part *= np.float32(weight)
             yield part
 

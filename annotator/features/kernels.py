@@ -6,14 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from annotator.features.descriptor import Descriptor, Features
-from annotator.features.distances import (
-    Measure,
-    Metric,
-    distances,
-    paired_distances,
-    products,
-    spread_sample,
-)
+from annotator.features.distances import Measure, Metric, distances, products, spread_sample
 from annotator.parallel import blocks
 from annotator.progress import track
 
@@ -43,49 +36,35 @@ class Kernel:
         self.metric = Metric(features, measures)
         self.centres = [one.values.mean(axis=0) for one in features]
 
-    def __call__(self, a: Features, b: Features, gamma: float = 1.0) -> np.ndarray:
+    def __call__(
+        self, a: Features, b: Features, gamma: float = 1.0, partners: np.ndarray | None = None
+    ) -> np.ndarray:
+        """For all pairs, or from each image of `a` to those of `b` in its row of `partners`."""
         if self.kind in ("rbf", "chi2"):
-            return exponential(self.metric(a, b), gamma)
-        total = np.zeros((len(a), len(b)), np.float32)
+            return exponential(self.metric(a, b, partners), gamma)
+        total = np.zeros((len(a), len(b)) if partners is None else partners.shape, np.float32)
         for index, (x, y) in enumerate(zip(a, b, strict=True)):
-            part = self._of_descriptor(index, x, y, gamma)
+            part = self._of_descriptor(index, x, y, gamma, partners)
             part *= np.float32(self.metric.shares[index])
             total += part
         return total
 
-    def _of_descriptor(self, index: int, x: Descriptor, y: Descriptor, gamma: float) -> np.ndarray:
-        scale = self.metric.scales[index]
+    def _of_descriptor(
+        self, index: int, x: Descriptor, y: Descriptor, gamma: float, partners: np.ndarray | None
+    ) -> np.ndarray:
+        scale, a, b = self.metric.scales[index], x.values, y.values
         if self.kind == "linear":
             # The mean squared distance is twice the mean squared length about the centre.
-            centre = self.centres[index]
-            return ((x.values - centre) * np.float32(2 * scale)) @ (y.values - centre).T
-        if x.is_histogram:
-            from annotator.features.additive import similarity  # Loads numba.
+            a, b = (a - self.centres[index]) * np.float32(2 * scale), b - self.centres[index]
+            return a @ b.T if partners is None else products(a, b, partners)
+        if not x.is_histogram:
+            return exponential(distances(a, b, "squared", partners), gamma * scale)
+        if partners is not None:
+            sums = a.sum(axis=1, keepdims=True) + b.sum(axis=1)[partners]
+            return (sums - distances(a, b, "l1", partners)) / 2
+        from annotator.features.additive import similarity  # Loads numba.
 
-            return similarity(x.values, y.values, harmonic=False)
-        return exponential(distances(x.values, y.values, "squared"), gamma * scale)
-
-    def paired(self, a: Features, b: Features, partners: np.ndarray, gamma: float) -> np.ndarray:
-        """From each image of `a` to those of `b` in its row of `partners`."""
-        if self.kind in ("rbf", "chi2"):
-            return exponential(self.metric(a, b, partners), gamma)
-        total = np.zeros(partners.shape, np.float32)
-        for index, (x, y) in enumerate(zip(a, b, strict=True)):
-            part = self._paired_of_descriptor(index, x, y, partners, gamma)
-            total += np.float32(self.metric.shares[index]) * part
-        return total
-
-    def _paired_of_descriptor(
-        self, index: int, x: Descriptor, y: Descriptor, partners: np.ndarray, gamma: float
-    ) -> np.ndarray:
-        scale = self.metric.scales[index]
-        if self.kind == "linear":
-            centre = self.centres[index]
-            return np.float32(2 * scale) * products(x.values - centre, y.values - centre, partners)
-        if x.is_histogram:
-            sums = x.values.sum(axis=1, keepdims=True) + y.values.sum(axis=1)[partners]
-            return (sums - paired_distances(x.values, y.values, partners, "l1")) / 2
-        return exponential(paired_distances(x.values, y.values, partners, "squared"), gamma * scale)
+        return similarity(a, b, harmonic=False)
 
 
 class Approximation(NamedTuple):

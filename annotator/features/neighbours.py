@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from annotator.features.descriptor import Features
 from annotator.features.distances import spread_sample
@@ -29,6 +30,14 @@ def in_order(rows: np.ndarray, distances: np.ndarray) -> Neighbours:
     order = np.argsort(distances, axis=1, kind="stable")
     return Neighbours(
         np.take_along_axis(rows, order, 1).astype(np.int32), np.take_along_axis(distances, order, 1)
+    )
+
+
+def links(rows: np.ndarray, weights: np.ndarray, images: int) -> sparse.csr_array:
+    """A row for each image and `images` columns, with `weights` at its neighbours `rows`."""
+    starts = np.arange(len(rows) + 1) * rows.shape[1]
+    return sparse.csr_array(
+        (weights.astype(np.float32).ravel(), rows.ravel(), starts), (len(rows), images)
     )
 
 

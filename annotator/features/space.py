@@ -7,13 +7,12 @@ from threading import RLock
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from annotator import memory, progress
 from annotator.features.descriptor import Features
 from annotator.features.distances import Metric, distances, products
 from annotator.features.kernels import Approximation, Kernel, Kind, LowRank, exponential
-from annotator.features.neighbours import Neighbours, Sketch, in_order, nearest, shortlist
+from annotator.features.neighbours import Neighbours, Sketch, in_order, links, nearest, shortlist
 
 Value = TypeVar("Value")
 Shared = Literal["kernel", "neighbours"]
@@ -185,7 +184,5 @@ class Space:
             new, factor, near = self.features, own, np.c_[np.arange(len(self)), near]
         else:
             factor = self.factor(kind, gamma, new, rank)
-        exact = self.kernel_function(kind).paired(new, self.features, near, gamma)
-        gaps, starts = exact - products(factor, own, near), np.arange(len(new) + 1) * near.shape[1]
-        missed = sparse.csr_array((gaps.ravel(), near.ravel(), starts), (len(new), len(self)))
-        return Approximation(factor, missed)
+        exact = self.kernel_function(kind)(new, self.features, gamma, near)
+        return Approximation(factor, links(near, exact - products(factor, own, near), len(self)))

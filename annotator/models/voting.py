@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from annotator.features.distances import spread_sample
+from annotator.features.neighbours import links
 
 _EPSILON = 1e-5
 _METRIC_IMAGES = 5000
@@ -12,11 +13,7 @@ _METRIC_IMAGES = 5000
 
 def votes(rows: np.ndarray, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
     """For each image, the weighted sum of the tags of its neighbours `rows`."""
-    starts = np.arange(len(rows) + 1) * rows.shape[1]
-    links = sparse.csr_array(
-        (weights.astype(np.float32).ravel(), rows.ravel(), starts), (len(rows), labels.shape[0])
-    )
-    return (links @ labels.astype(np.float32)).toarray()
+    return (links(rows, weights, labels.shape[0]) @ labels.astype(np.float32)).toarray()
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
