@@ -51,6 +51,15 @@ class Collection:
         vector file, or an array with one row for each of `listed`.
     skipped : images left out, each with its reason.
     notes : how the source was understood, in sentences for the user.
+    verdicts : what the reviewer decided: by lower-case tag and by image, whether the tag belongs.
+        Learning takes the rejected tags as sure negatives, and the audit lists no decided pair.
+
+    Examples
+    --------
+    >>> from annotator import open_collection
+    >>> collection = open_collection("demo")
+    >>> collection.labels.shape == (len(collection.images), len(collection.tags))
+    True
     """
 
     images: tuple[str, ...]
@@ -65,6 +74,7 @@ class Collection:
     features: Mapping[str, Path | np.ndarray] = field(default_factory=dict)
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
+    verdicts: Mapping[str, Mapping[str, bool]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.images)

@@ -2,4 +2,12 @@
 
 
 class InputError(ValueError):
-    """Something the user can put right. The message names the file, the place and the cause."""
+    """Something the user can put right. The message names the file, the place and the cause.
+
+    Examples
+    --------
+    >>> from annotator import open_collection
+    >>> open_collection("absent.csv")
+    Traceback (most recent call last):
+    annotator.errors.InputError: absent.csv: no such file or folder.
+    """

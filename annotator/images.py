@@ -12,8 +12,8 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from annotator import limits
 from annotator.errors import InputError
+from annotator.utils import limits
 
 _SUFFIXES = {
     "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
@@ -138,10 +138,10 @@ def undecoded(file: Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
 
 @cache
 def _decoders() -> tuple[str, ...]:
-    import pillow_heif
+    import pi_heif
 
     Image.init()
-    pillow_heif.register_heif_opener()
+    pi_heif.register_heif_opener()
     Image.MAX_IMAGE_PIXELS = limits.PIXELS  # Pillow's own limit is below a 100-megapixel photo
     warnings.filterwarnings("ignore", module=r"PIL\.")
     return tuple(name for name in _SUFFIXES if name in Image.OPEN)

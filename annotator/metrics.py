@@ -108,7 +108,13 @@ def mean_average_precision(truth: Any, scores: np.ndarray) -> float:
 
 
 def annotated_map(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> float:
-    """The SVM-DMBRM paper's mAP: each tag ranks only the images that were annotated with it."""
+    """The SVM-DMBRM paper's mAP: each tag ranks only the images that were annotated with it.
+
+    Examples
+    --------
+    >>> annotated_map([[1, 0], [0, 1]], np.array([[0.9, 0.1], [0.6, 0.4]]), top=1)
+    0.5
+    """
     truth, chosen = _dense(truth), top_tags(scores, top)
     present = np.flatnonzero(truth.any(axis=0))
     return _mean(
@@ -122,6 +128,11 @@ def evaluate(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> dict[str
     """precision, recall, f1, n_plus, map, image_precision and image_recall at `top` tags.
 
     Images with no true tag say nothing about a method and are left out.
+
+    Examples
+    --------
+    >>> evaluate([[1, 0], [0, 1]], np.array([[0.9, 0.1], [0.6, 0.4]]), top=1)["recall"]
+    0.5
     """
     truth = _dense(truth)
     tagged = truth.any(axis=1)
@@ -132,7 +143,13 @@ def evaluate(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> dict[str
 def per_tag(
     truth: Any, scores: np.ndarray, tags: Sequence[str], top: int = DEFAULT_TOP
 ) -> pd.DataFrame:
-    """A row a tag: tag, true, predicted, correct, precision, recall, f1, average_precision."""
+    """A row a tag: tag, true, predicted, correct, precision, recall, f1, average_precision.
+
+    Examples
+    --------
+    >>> per_tag([[1, 0], [0, 1]], np.eye(2), ["cat", "dog"], top=1)["f1"].tolist()
+    [1.0, 1.0]
+    """
     truth, chosen = _dense(truth), top_tags(scores, top)
     true, predicted, correct = (np.count_nonzero(m, 0) for m in (truth, chosen, truth & chosen))
     precision, recall = _ratio(correct, predicted), _ratio(correct, true)
@@ -151,7 +168,13 @@ def per_tag(
 
 
 def per_image(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> pd.DataFrame:
-    """A row an image: correct, precision, recall, f1."""
+    """A row an image: correct, precision, recall, f1.
+
+    Examples
+    --------
+    >>> per_image([[1, 0], [1, 0]], np.eye(2), top=1)["correct"].tolist()
+    [1, 0]
+    """
     truth = _dense(truth)
     hits = np.take_along_axis(truth, ranked_tags(scores, top), axis=1)
     precision, recall = hits.mean(axis=1), _ratio(hits.sum(axis=1), np.count_nonzero(truth, 1))
@@ -173,7 +196,7 @@ def sweep_top(truth: Any, scores: np.ndarray, tops: Iterable[int] = range(1, 21)
 
 
 def by_frequency(
-    truth: Any, scores: np.ndarray, train_counts: np.ndarray, top: int = DEFAULT_TOP
+    truth: Any, scores: np.ndarray, train_counts: Sequence[int], top: int = DEFAULT_TOP
 ) -> pd.DataFrame:
     """Measures within four groups of tags, rarest first: group, tags, precision ... map."""
     table = per_tag(truth, scores, [""] * len(train_counts), top).assign(count=train_counts)
@@ -190,7 +213,13 @@ def by_frequency(
 
 
 def reliability(truth: Any, probabilities: np.ndarray, bins: int = 10) -> pd.DataFrame:
-    """A row for each used bin of probability: predicted (its mean), observed, and pairs."""
+    """A row for each used bin of probability: predicted (its mean), observed, and pairs.
+
+    Examples
+    --------
+    >>> reliability([[1, 0], [0, 1]], np.full((2, 2), 0.55))["observed"].tolist()
+    [0.5]
+    """
     truth, probabilities = _dense(truth).ravel(), np.ravel(probabilities)
     which = np.minimum((probabilities * bins).astype(np.intp), bins - 1)
     pairs = np.bincount(which)
@@ -260,6 +289,11 @@ def bootstrap(
 
     With `against`, another method's scores, of the paired difference. Per-tag ratios are biased
     under resampling, so each interval has the bootstrap's spread around the measured value.
+
+    Examples
+    --------
+    >>> bootstrap([[1, 0], [0, 1]], np.eye(2), top=1)["f1"]
+    (1.0, 1.0, 1.0)
     """
     values, samples = evaluate(truth, scores, top), resampled(truth, scores, top, rounds=rounds)
     if against is not None:

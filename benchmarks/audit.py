@@ -19,11 +19,12 @@ from scipy import sparse
 from annotator.audit import Audit
 from annotator.audit.pairs import IMPLIES, SYNONYMS
 from annotator.collection import Collection
-from annotator.features.space import Space
+from annotator.features.loading import load_features
+from annotator.kernels import space_for
+from annotator.kernels.space import Space
 from annotator.metrics import average_precision
-from annotator.workspace.cache import Cache, digest
-from annotator.workspace.extraction import load_features
-from annotator.workspace.opening import open_collection
+from annotator.review.opening import open_collection
+from annotator.storage.cache import Cache, digest
 from benchmarks import cleanlab_peer, faults
 
 # Each fault with the list that should reveal it.
@@ -45,7 +46,7 @@ def our_suspicion(
     collection: Collection, space: Space, kind: str, labels: np.ndarray
 ) -> np.ndarray:
     """Pairs that the audit does not list tie for last place."""
-    suspects = getattr(audit_of(collection, space, labels).examination, kind)
+    suspects = getattr(audit_of(collection, space, labels).tag_audit, kind)
     scores = np.zeros(labels.shape)
     scores[suspects.rows, suspects.columns] = suspects.scores
     return scores
@@ -63,7 +64,7 @@ def compare(collection: Collection, space: Space, name: str, seeds: int, who: li
     truth = collection.labels.toarray()
     kind, plant = FAULTS[name]
     if name in ("cluster", "swap"):
-        plant = partial(plant, distances=space.distances)
+        plant = partial(plant, distances=space.known_distances().distances)
     finders = {
         "annotator": partial(our_suspicion, collection, space, kind),
         "cleanlab": partial(peer_suspicion, space, truth),
@@ -84,7 +85,7 @@ def plant_pairs(collection: Collection, space: Space, count: int) -> None:
     parents = faults.parents(truth)
 
     def top_five(labels: np.ndarray, kind: str) -> list[tuple[int, int]]:
-        pairs = audit_of(collection, space, labels).examination.pairs[:5]
+        pairs = audit_of(collection, space, labels).tag_audit.pairs[:5]
         return [(pair.first, pair.second) for pair in pairs if pair.kind == kind]
 
     split = [
@@ -104,7 +105,7 @@ def plant_pairs(collection: Collection, space: Space, count: int) -> None:
 
 def time_audit(collection: Collection, space: Space) -> None:
     start = time.perf_counter()
-    audit = Audit(collection, Space(space.features))
+    audit = Audit(collection, space_for(space.features))
     found = [len(ask()) for ask in (audit.missing, audit.wrong, audit.pairs, audit.duplicates)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"whole audit: {time.perf_counter() - start:.1f} s, peak {peak:.2f} GB, rows {found}")
@@ -121,7 +122,7 @@ def main() -> None:
     options = parser.parse_args()
     original = open_collection(options.collection, original=True)
     collection, features, _ = load_features(original, options.features)
-    space = Space(features)
+    space = space_for(features)
     for name in options.faults:
         if name == "time":
             time_audit(collection, space)

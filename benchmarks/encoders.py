@@ -19,14 +19,13 @@ from joblib import cpu_count
 from PIL import Image
 
 from annotator import metrics
-from annotator.features import encoders
+from annotator.features import encoders, extraction
 from annotator.features.descriptor import Descriptor, Features
-from annotator.models.validation import Judge
-from annotator.parallel import blocks
-from annotator.workspace import pixels
-from annotator.workspace.extraction import Described, Recipe, load_features
-from annotator.workspace.opening import open_collection
-from annotator.workspace.study import Study
+from annotator.features.loading import Described, Recipe, load_features
+from annotator.models.selection import Validation
+from annotator.pipeline.study import Study
+from annotator.review.opening import open_collection
+from annotator.utils.parallel import blocks
 
 METHODS = ("ksvm", "svm-dmbrm", "best")
 _PLAIN_WIDTH = 768
@@ -63,7 +62,7 @@ def _plain_pool(encoder: encoders.Encoder, output: Any) -> np.ndarray:
 def uncached(encoder: encoders.Encoder, files: Sequence[Path]) -> np.ndarray:
     """The product's whole path: digests, decoding, encoding and writing the cache."""
     with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, ANNOTATOR_HOME=home):
-        return pixels.describe(encoder, files, {})[0][0].values
+        return extraction.describe(encoder, files, {})[0][0].values
 
 
 def compare_speed(ways: dict[str, Callable[[], np.ndarray]], repeats: int) -> None:
@@ -88,12 +87,12 @@ def compare_quality(ways: dict[str, Described], methods: Sequence[str]) -> None:
     studies = {name: Study(described) for name, described in ways.items()}
     for method in methods:
         for name, study in studies.items():
-            run, judge = study.run(method), Judge(study.collection.labels[study.train])
-            held_out = run.all_scores[study.train[judge.rows]]
+            run, validation = study.run(method), Validation(study.collection.labels[study.train])
+            held_out = run.all_scores[study.train[validation.rows]]
             tested = metrics.evaluate(study.truth, run.scores)
             print(
-                f"{method:10}{name:6} out of fold: F1 {judge.f1(held_out):.3f}, "
-                f"mAP {judge.map(held_out):.3f}; test: F1 {tested['f1']:.3f}, "
+                f"{method:10}{name:6} out of fold: F1 {validation.f1(held_out):.3f}, "
+                f"mAP {validation.map(held_out):.3f}; test: F1 {tested['f1']:.3f}, "
                 f"mAP {tested['map']:.3f}",
                 flush=True,
             )
@@ -114,7 +113,7 @@ def main() -> None:
     files = [file for file in collection.files if file]
     sample = files[:: max(len(files) // options.images, 1)][: options.images]
     encoder = encoders.ENCODERS[options.encoder]
-    stock = encoders.pretrained(encoder.model_class, encoder.repository)
+    stock = encoders.pretrained(encoder.model_class, encoder)
     with patch.object(encoders, "device", lambda: "cpu"):
         encoder.network()
     print(f"{encoder.name}: {len(sample)} images, {cpu_count()} threads")

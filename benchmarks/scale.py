@@ -8,7 +8,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from annotator.terminal import print_table
+from annotator.cli.terminal import print_table
 from benchmarks.measure import run_python
 from benchmarks.synthetic import write_collection
 

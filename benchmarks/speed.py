@@ -21,17 +21,17 @@ from joblib import cpu_count
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from annotator import metrics
-from annotator.features.distances import distances
+from annotator.cli.terminal import print_table, showing_progress
+from annotator.features.loading import load_features
+from annotator.kernels.distances import distances
 from annotator.models import SVM
 from annotator.models.calibration import Sigmoids
-from annotator.models.svm_training import Problems, train
-from annotator.models.validation import assign_folds
-from annotator.parallel import blocks, threads
-from annotator.resources import DEMO
-from annotator.terminal import print_table, showing_progress
-from annotator.workspace.extraction import load_features
-from annotator.workspace.opening import open_collection
-from annotator.workspace.study import Study
+from annotator.models.selection import assign_folds
+from annotator.models.svm_training import Problems, train_on_kernel
+from annotator.pipeline.study import Study
+from annotator.review.opening import open_collection
+from annotator.utils.parallel import blocks, threads
+from annotator.utils.resources import DEMO
 from benchmarks import sklearn_peer, topics
 from benchmarks.measure import run_python
 
@@ -91,7 +91,7 @@ class Bench:
             active = [np.ones(len(kernel), bool), *(fold_of != fold for fold in range(folds))]
             problems = Problems(labels.tocsc(), np.array(active), np.array([C]))
             picks = fold_of + 1, np.arange(len(kernel))
-            weights, biases, held_out, _ = train(kernel, problems, picks, tolerance=SVM().tol)
+            weights, biases, held_out = train_on_kernel(kernel, problems, picks, tol=SVM().tol)
             link: Any = Sigmoids.fit(held_out, labels) if folds else np.asarray
             return lambda rows: link(rows @ weights + biases)
 

@@ -8,10 +8,10 @@ import argparse
 import numpy as np
 
 from annotator import metrics
-from annotator.terminal import print_table, showing_progress
-from annotator.workspace.experiments import with_hidden_tags
-from annotator.workspace.opening import open_collection
-from annotator.workspace.study import Study
+from annotator.cli.terminal import print_table, showing_progress
+from annotator.pipeline.experiments import with_hidden_tags
+from annotator.pipeline.study import Study
+from annotator.review.opening import open_collection
 
 MEASURES = ("f1", "n_plus", "map", "image_precision")
 

@@ -14,15 +14,15 @@ import numpy as np
 from numba import njit
 
 from annotator import metrics
+from annotator.cli.terminal import print_table, showing_progress
 from annotator.models.calibration import Sigmoids
-from annotator.models.solver import BIAS
-from annotator.models.svm_training import Problems, train
+from annotator.models.selection import assign_folds
+from annotator.models.solvers.dual_svm import BIAS
+from annotator.models.svm_training import Problems, train_on_kernel
 from annotator.models.tolerance import Tolerance, VisualScaling
-from annotator.models.validation import assign_folds
-from annotator.parallel import threads
-from annotator.terminal import print_table, showing_progress
-from annotator.workspace.opening import open_collection
-from annotator.workspace.study import Study
+from annotator.pipeline.study import Study
+from annotator.review.opening import open_collection
+from annotator.utils.parallel import threads
 
 FOLDS = 3
 CS = (0.25, 1.0, 4.0, 16.0)
@@ -74,7 +74,7 @@ def variants(study: Study, kind: Any) -> Iterator[tuple[str, np.ndarray, np.ndar
             weights, held_out = (np.array(part).T for part in fitted)
             biases = BIAS * weights.sum(axis=0)
         else:
-            weights, biases, held_out, _ = train(kernel, problems, picks, tolerance=0.05)
+            weights, biases, held_out = train_on_kernel(kernel, problems, picks, tol=0.05)
         out = np.zeros(study.truth.shape, np.float32)
         out[:, known] = Sigmoids.fit(held_out, labels)(cross @ weights + biases)
         return out

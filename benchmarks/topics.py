@@ -18,10 +18,10 @@ from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
 
+from annotator.features.loading import load_features
 from annotator.formats import read_collection
-from annotator.models.topics import DOCUMENT_LENGTH, TOPIC_PRIOR, WORD_PRIOR, TopicModel
-from annotator.parallel import blocks
-from annotator.workspace.extraction import load_features
+from annotator.models.solvers.lda import DOCUMENT_LENGTH, TOPIC_PRIOR, WORD_PRIOR, TopicModel
+from annotator.utils.parallel import blocks
 
 TOPICS = 100
 PEER_BATCH = 128

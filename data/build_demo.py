@@ -20,13 +20,13 @@ from PIL import Image, ImageChops
 from annotator.errors import InputError
 from annotator.features.encoders import DINOV2, SIGLIP
 from annotator.features.files import write_features
+from annotator.features.loading import load_features
+from annotator.features.tag_vectors import DEMO_SIGLIP_MEAN, DEMO_TAG_VECTORS
 from annotator.features.text import encode_tags
 from annotator.formats import csv_text, read_collection
 from annotator.images import open_image
-from annotator.resources import DEMO
-from annotator.workspace.extraction import load_features
-from annotator.workspace.split import make_split
-from annotator.workspace.tag_meanings import DEMO_SIGLIP_MEAN, DEMO_TAG_VECTORS
+from annotator.review.split import make_split
+from annotator.utils.resources import DEMO
 
 EXCLUSIONS = Path(__file__).with_name("build_demo_exclusions.txt")
 SIDE = 256

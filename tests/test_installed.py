@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -13,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 
 EVERY_PAGE = """
 from streamlit.testing.v1 import AppTest
-from annotator.resources import APP
+from annotator.utils.resources import APP
 
 assert "site-packages" in str(APP), APP
 assert (APP.parent / ".streamlit" / "config.toml").exists()
@@ -57,3 +58,18 @@ def test_the_library_example_runs(tmp_path, monkeypatch):
     assert names["measures"]["f1"] > 0.4
     assert len(names["missing"]) == 20
     assert len(names["suggestions"]) == 3
+
+
+def test_compiled_code_runs_where_nothing_can_be_written(tmp_path):
+    """Files stand where numba's folders would go, since permissions do not bind root."""
+    package = tmp_path / "annotator"
+    shutil.copytree(ROOT / "annotator", package, ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in list(package.glob("**/")):
+        (folder / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    code = (
+        "import numpy as np; from annotator.kernels import additive as a; print(a.__file__);"
+        "print(a.similarity(np.ones((1, 3), 'f4'), np.ones((1, 3), 'f4'), harmonic=False).sum())"
+    )
+    printed = run(sys.executable, "-c", code, cwd=tmp_path, env={"HOME": str(tmp_path / "home")})
+    assert printed.split() == [str(package / "kernels" / "additive.py"), "3.0"]

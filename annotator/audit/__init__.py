@@ -1,6 +1,6 @@
 """Find missing tags, wrong tags, confusable pairs of tags and near-duplicate images."""
 
-from annotator.audit.report import (
+from annotator.audit.auditor import (
     Audit,
     find_confusable_pairs,
     find_duplicates,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from annotator.audit.looks import Looks
-from annotator.models.ridge_solver import inverse
-from annotator.parallel import blocks
-from annotator.progress import track
+from annotator.audit.visual import VisualScores
+from annotator.models.solvers.ridge import inverse
+from annotator.utils.parallel import blocks
+from annotator.utils.progress import track
 
 FOLDS = 9
 # The first columns come from the picture alone, so they also serve an image with no other tag.
@@ -31,27 +31,27 @@ class Evidence(NamedTuple):
     values: np.ndarray
 
     @property
-    def strongest_tie(self) -> np.ndarray:
+    def highest_conditional(self) -> np.ndarray:
         """The highest share of images with the tag, among those with one of the other tags."""
         return self.values[:, -1]
 
 
 class _Counts(NamedTuple):
-    """Sums over images, from which the ties between tags are worked out."""
+    """Sums over images, from which the tags' co-occurrences are worked out."""
 
     images: float
     together: np.ndarray
-    surprises: np.ndarray
+    residuals: np.ndarray
 
     def less(self, part: "_Counts") -> "_Counts":
         return _Counts(
             self.images - part.images,
             self.together - part.together,
-            self.surprises - part.surprises,
+            self.residuals - part.residuals,
         )
 
 
-class _Ties:
+class _Cooccurrence:
     """What one tag says about another, each as tags × tags with a zero diagonal."""
 
     def __init__(self, counts: _Counts) -> None:
@@ -62,7 +62,7 @@ class _Ties:
         np.fill_diagonal(self.given, 0)
         np.fill_diagonal(self.lift, 0)
         self.by_tags = self._regression(counts.together)
-        self.by_surprises = self._regression(counts.surprises)
+        self.by_residuals = self._regression(counts.residuals)
 
     @staticmethod
     def _regression(products: np.ndarray) -> np.ndarray:
@@ -73,52 +73,54 @@ class _Ties:
         return weights
 
 
-class Witnesses:
+class EvidenceBuilder:
     """The collection as evidence. `labels` holds the tags to judge, `sizes` counts all tags."""
 
     def __init__(
-        self, looks: Looks, labels: sparse.csr_array, sizes: np.ndarray, share: np.ndarray
+        self, visual: VisualScores, labels: sparse.csr_array, sizes: np.ndarray, weights: np.ndarray
     ) -> None:
-        self.looks, self.share = looks, share
+        self.visual, self.weights = visual, weights
         self.labels, self.sizes = labels.toarray(), sizes.astype(np.float32)
         self.judged_sizes = np.diff(labels.indptr).astype(np.float32)
-        distances = looks.neighbours.distances
+        distances = visual.neighbours.distances
         self.scale = max(float(np.median(distances[:, -1] - distances[:, 0])), 1e-3)
-        self.spread = looks.scores[:_IMAGES_TO_LEARN_FROM].std(axis=0) + 1e-3
+        self.spread = visual.scores[:_IMAGES_TO_LEARN_FROM].std(axis=0) + 1e-3
 
     def gather(self, folds: np.ndarray) -> Evidence:
         parts = list(self._in_blocks(folds))
         return Evidence(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def _in_blocks(self, folds: np.ndarray) -> Iterator[Evidence]:
-        """An image meets the ties between tags as the other folds show them."""
+        """An image meets the tags' co-occurrences as the other folds show them."""
         random = np.random.default_rng(0)
         everything = self._count(np.arange(len(folds)))
         for fold in track(np.unique(folds), "Weighing the evidence"):
             images = np.flatnonzero(folds == fold)
-            ties = _Ties(everything.less(self._count(images)))
+            cooccurrence = _Cooccurrence(everything.less(self._count(images)))
             for block in blocks(len(images), 512):
-                yield self._of_images(images[block], ties, random)
+                yield self._of_images(images[block], cooccurrence, random)
 
     def _count(self, images: np.ndarray) -> _Counts:
-        together, surprises = np.zeros((2, self.labels.shape[1], self.labels.shape[1]))
+        together, residuals = np.zeros((2, self.labels.shape[1], self.labels.shape[1]))
         for block in blocks(len(images), 8192):
             rows = images[block]
-            weight = np.sqrt(self.share[rows, None])
+            weight = np.sqrt(self.weights[rows, None])
             tags = self.labels[rows] * weight
-            surprise = tags - self.looks.scores[rows] * weight
+            residual = tags - self.visual.scores[rows] * weight
             together += tags.T @ tags
-            surprises += surprise.T @ surprise
-        return _Counts(float(self.share[images].sum()), together, surprises)
+            residuals += residual.T @ residual
+        return _Counts(float(self.weights[images].sum()), together, residuals)
 
-    def _of_images(self, images: np.ndarray, ties: _Ties, random: np.random.Generator) -> Evidence:
-        has, scores = self.labels[images], self.looks.scores[images]
+    def _of_images(
+        self, images: np.ndarray, cooccurrence: _Cooccurrence, random: np.random.Generator
+    ) -> Evidence:
+        has, scores = self.labels[images], self.visual.scores[images]
         is_tagged = self.sizes[images, None] > 0
         # Tags that the picture did not predict, or failed to bring, hint at further tags.
-        guess = scores + is_tagged * ((has - scores) @ ties.by_surprises)
+        guess = scores + is_tagged * ((has - scores) @ cooccurrence.by_residuals)
         rate = np.clip(4 * guess, min(8 / has.shape[1], 1), 1)
-        chosen = random.random((len(images), 1)) < _IMAGES_TO_LEARN_FROM / self.share.sum()
-        chosen &= random.random((len(images), 1)) < self.share[images, None]
+        chosen = random.random((len(images), 1)) < _IMAGES_TO_LEARN_FROM / self.weights.sum()
+        chosen &= random.random((len(images), 1)) < self.weights[images, None]
         is_example = chosen & (has | (random.random(has.shape, np.float32) < rate))
         count = min(_CANDIDATES, has.shape[1])
         absent = np.where(has, -np.inf, guess)
@@ -128,17 +130,17 @@ class Witnesses:
 
         pairs = at, tags = np.nonzero(is_wanted)
         others = self.sizes[images[at]] - has[pairs]
-        by_looks, by_company = self._votes(images, at, tags)
+        by_distance, by_context = self._votes(images, at, tags)
         values = [
             scores[pairs],
-            *by_looks,
+            *by_distance,
             scores[pairs] / self.spread[tags],
-            np.log(ties.frequency[tags]),
+            np.log(cooccurrence.frequency[tags]),
             np.log(rate[pairs]),
             guess[pairs],
             others,
-            *by_company,
-            *_among_own_tags(has, scores, ties, at, tags),
+            *by_context,
+            *_among_own_tags(has, scores, cooccurrence, at, tags),
         ]
         return Evidence(
             images[at].astype(np.int32),
@@ -154,11 +156,13 @@ class Witnesses:
         self, images: np.ndarray, at: np.ndarray, tags: np.ndarray
     ) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Neighbours' votes: by distance alone, and favouring those whose other tags agree."""
-        near, distances = (part[images] for part in self.looks.neighbours)
-        say = self.looks.say[images]
-        closest = np.where(say > 0, distances, distances[:, -1:]).min(axis=1, keepdims=True)
+        near, distances = (part[images] for part in self.visual.neighbours)
+        vote_weights = self.visual.vote_weights[images]
+        closest = np.where(vote_weights > 0, distances, distances[:, -1:]).min(
+            axis=1, keepdims=True
+        )
         gap = (np.maximum(distances - closest, 0) / self.scale)[at]
-        say, rank = say[at], np.cumsum(say, axis=1)[at]
+        vote_weights, rank = vote_weights[at], np.cumsum(vote_weights, axis=1)[at]
         own = self.labels[images[at], tags, None].astype(np.float32)
         votes = self.labels[near[at], tags[:, None]].astype(np.float32)
 
@@ -172,35 +176,39 @@ class Witnesses:
         agreement = (shared + 0.01) / (mine + theirs - shared + 0.01)
 
         def mean(of: np.ndarray, log_weight: np.ndarray) -> np.ndarray:
-            weight = say * np.exp(log_weight)
+            weight = vote_weights * np.exp(log_weight)
             return (weight * of).sum(axis=1) / (weight.sum(axis=1) + 1e-9)
 
-        alike = say * np.exp(10 * agreement - 2 * gap)
+        alike = vote_weights * np.exp(10 * agreement - 2 * gap)
         for_it, against = (alike * votes).sum(axis=1), (alike * (1 - votes)).sum(axis=1)
-        backers = votes * (say > 0)
-        by_looks = [
+        supporters = votes * (vote_weights > 0)
+        by_distance = [
             mean(votes, -6 * gap),
             mean(votes, -gap),
             mean(votes, -rank),
             mean(votes, -rank / 5),
-            (backers * np.exp(-2 * gap)).max(axis=1),
+            (supporters * np.exp(-2 * gap)).max(axis=1),
             closest[at, 0],
         ]
-        by_company = [
+        by_context = [
             mean(votes, 5 * agreement - 4 * gap),
             mean(votes, 5 * covered - 4 * gap),
             for_it / (for_it + against + 1e-9),
             np.log(for_it + 0.01),
             np.log(against + 0.01),
-            (backers * agreement).max(axis=1),
-            (backers * covered).max(axis=1),
+            (supporters * agreement).max(axis=1),
+            (supporters * covered).max(axis=1),
             mean(theirs - mine, -4 * gap),
         ]
-        return by_looks, by_company
+        return by_distance, by_context
 
 
 def _among_own_tags(
-    has: np.ndarray, scores: np.ndarray, ties: _Ties, at: np.ndarray, tags: np.ndarray
+    has: np.ndarray,
+    scores: np.ndarray,
+    cooccurrence: _Cooccurrence,
+    at: np.ndarray,
+    tags: np.ndarray,
 ) -> list[np.ndarray]:
     """How well the tag goes with the image's other tags, and how complete those look."""
     pairs = at, tags
@@ -208,13 +216,13 @@ def _among_own_tags(
     others = np.maximum(has.sum(axis=1)[at] - own, 1)
     unclaimed = fits * ~has
     second, first = np.partition(np.pad(unclaimed, ((0, 0), (1, 0))), -2, axis=1)[:, -2:].T
-    strongest_tie = np.array([ties.given[row].max(axis=0, initial=0) for row in has])
+    highest_conditional = np.array([cooccurrence.given[row].max(axis=0, initial=0) for row in has])
     listed = sparse.csr_array(has, dtype=np.float32)
     return [
         np.where(unclaimed[pairs] >= first[at], second[at], first[at]),
         unclaimed.sum(axis=1)[at] - unclaimed[pairs],
         ((fits * has).sum(axis=1)[at] - own * fits[pairs]) / others,
-        (listed @ ties.by_tags)[pairs],
-        (listed @ ties.lift)[pairs] / others,
-        strongest_tie[pairs],
+        (listed @ cooccurrence.by_tags)[pairs],
+        (listed @ cooccurrence.lift)[pairs] / others,
+        highest_conditional[pairs],
     ]

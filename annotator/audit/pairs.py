@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from annotator.parallel import blocks
+from annotator.utils.parallel import blocks
 
 IMPLIES, SYNONYMS, LOOK_ALIKE = "implies", "synonyms", "look-alike"
 _SHORTLIST = 400
@@ -29,7 +29,7 @@ class Pair(NamedTuple):
 
 
 def find_pairs(
-    scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray, resemblance: np.ndarray
+    scores: np.ndarray, labels: sparse.csr_array, weights: np.ndarray, resemblance: np.ndarray
 ) -> list[Pair]:
     """Strongest first. `scores` are held out, so they show what the pictures alone suggest."""
     by_tag = labels.tocsc()
@@ -37,7 +37,7 @@ def find_pairs(
     either_way = np.triu(np.maximum(resemblance, resemblance.T), 1)
     strongest = np.argsort(-either_way, axis=None, kind="stable")[: _SHORTLIST + 2 * len(images_of)]
     pairs = [
-        _examine(int(a), int(b), images_of, scores, share, resemblance)
+        _classify(int(a), int(b), images_of, scores, weights, resemblance)
         for a, b in zip(*np.unravel_index(strongest, either_way.shape), strict=True)
         if either_way[a, b] > 0
     ]
@@ -61,17 +61,17 @@ def swap_odds(scores: np.ndarray, labels: sparse.csr_array, resemblance: np.ndar
     return odds
 
 
-def resemblances(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray) -> np.ndarray:
+def resemblances(scores: np.ndarray, labels: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
     """[a, b]: how much the images with a but not b look like b; 1 is as much as b's own."""
-    weighted = sparse.csr_array(labels * share[:, None])
+    weighted = sparse.csr_array(labels * weights[:, None])
     together = (weighted.T @ labels).toarray()
     sums = np.zeros(together.shape)
     for rows in blocks(len(scores), 8192):
         sums += weighted[rows].T @ (scores[rows] * ~labels[rows].toarray())
     sizes = together.diagonal()
-    totals = share @ scores
+    totals = weights @ scores
     own = np.asarray(weighted.multiply(scores).sum(axis=0))
-    usual = (totals - own) / (share.sum() - sizes + 1)
+    usual = (totals - own) / (weights.sum() - sizes + 1)
     only = sizes[:, None] - together
     # The added images and margin keep a few examples, or a tag that cannot be seen, near 0.
     excess = (sums - only * usual) / (only + _FEWEST_IMAGES)
@@ -79,29 +79,31 @@ def resemblances(scores: np.ndarray, labels: sparse.csr_array, share: np.ndarray
     return np.where(only > _FEWEST_IMAGES - 0.5, resemblance, 0).clip(0, 1)
 
 
-def _sameness(low: np.ndarray, high: np.ndarray, values: np.ndarray, share: np.ndarray) -> float:
+def _inseparability(
+    low: np.ndarray, high: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> float:
     """1 if `values` cannot rank the rows `high` above the rows `low`, 0 if it always does."""
     if not len(low) or not len(high):
         return 0.0
     low = low[np.argsort(values[low])]
-    passed = np.concatenate([[0], np.cumsum(share[low])])
+    passed = np.concatenate([[0], np.cumsum(weights[low])])
     ends = [np.searchsorted(values[low], values[high], side) for side in ("left", "right")]
-    area = np.average(passed[ends[0]] + passed[ends[1]], weights=share[high]) / passed[-1] / 2
+    area = np.average(passed[ends[0]] + passed[ends[1]], weights=weights[high]) / passed[-1] / 2
     return float(min(2 * (1 - area), 1))
 
 
-def _examine(
+def _classify(
     a: int,
     b: int,
     images_of: list[np.ndarray],
     scores: np.ndarray,
-    share: np.ndarray,
+    weights: np.ndarray,
     resemblance: np.ndarray,
 ) -> Pair:
     both = np.intersect1d(images_of[a], images_of[b], assume_unique=True)
     only = {tag: np.setdiff1d(images_of[tag], both, assume_unique=True) for tag in (a, b)}
-    shared = float(share[both].sum())
-    alone = {tag: float(share[rows].sum()) for tag, rows in only.items()}
+    shared = float(weights[both].sum())
+    alone = {tag: float(weights[rows].sum()) for tag, rows in only.items()}
 
     def pair(first: int, second: int, kind: str, score: float, likeness: float) -> Pair:
         sides = (
@@ -112,13 +114,13 @@ def _examine(
 
     def implication(child: int, parent: int) -> Pair:
         """The child often has the parent, and looks no different where it has not."""
-        same = _sameness(only[child], both, scores[:, parent], share)
+        same = _inseparability(only[child], both, scores[:, parent], weights)
         rate = shared / (shared + alone[child])
         support = _support(shared) * _support(alone[child])
         score = np.sqrt(same * resemblance[child, parent]) * min(rate / 0.4, 1) * support
         return pair(child, parent, IMPLIES, score, same)
 
-    same = _sameness(only[a], only[b], scores[:, b] - scores[:, a], share)
+    same = _inseparability(only[a], only[b], scores[:, b] - scores[:, a], weights)
     mutual = np.sqrt(resemblance[a, b] * resemblance[b, a])
     apart = 1 - shared / (shared + min(alone.values()))
     support = _support(min(alone.values()))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annotator.audit.copies import Copies
-from annotator.audit.judge import Suspects
+from annotator.audit.classifier import RankedPairs
+from annotator.audit.duplicates import Duplicates
 from annotator.audit.pairs import IMPLIES, SYNONYMS, Pair
 from annotator.collection import Collection
 
@@ -38,7 +38,7 @@ class Reasons:
     def _names(self, rows: Iterable[int]) -> list[str]:
         return [self.collection.images[row] for row in rows]
 
-    def tags(self, kind: str, suspects: Suspects, similar: np.ndarray) -> pd.DataFrame:
+    def tags(self, kind: str, suspects: RankedPairs, similar: np.ndarray) -> pd.DataFrame:
         collection, records = self.collection, []
         if not len(suspects.rows):
             return pd.DataFrame(columns=TAG_COLUMNS).astype({"score": float})
@@ -102,7 +102,8 @@ class Reasons:
         if not tags:
             return [], ""
         count, total = shared[order[0]], others[order[0]]
-        amount = f"{'only ' * (kind == 'wrong')}{count:,}" if count else "none"
+        amount = f"only {count:,}" if kind == "wrong" else f"{count:,}"
+        amount = amount if count else "none"
         tag = collection.tags[column]
         return tags, f" “{tag}” is on {amount} of the {total:,} other images tagged “{tags[0]}”."
 
@@ -128,13 +129,13 @@ class Reasons:
             records.append((tag, other, kind, score, likeness, *counts, *images, reason))
         return pd.DataFrame(records, columns=PAIR_COLUMNS)
 
-    def duplicates(self, copies: Copies) -> pd.DataFrame:
+    def duplicates(self, found: Duplicates) -> pd.DataFrame:
         """Each copy is paired with the first of its group that it is close to, not with all."""
         collection, records = self.collection, []
-        by_later = np.lexsort(copies.pairs.T)
-        chosen = by_later[np.unique(copies.pairs[by_later, 1], return_index=True)[1]]
+        by_later = np.lexsort(found.pairs.T)
+        chosen = by_later[np.unique(found.pairs[by_later, 1], return_index=True)[1]]
         for at in np.sort(chosen):
-            a, b = copies.pairs[at]
+            a, b = found.pairs[at]
             tags_a, tags_b = set(collection.tags_of(a)), set(collection.tags_of(b))
             straddles = bool(collection.is_test[a] != collection.is_test[b])
             reason = "The two look nearly the same."
@@ -142,7 +143,7 @@ class Reasons:
                 reason += f" Only one has {', '.join(f'“{tag}”' for tag in differing)}."
             if straddles:
                 reason += " One is trained on and the other tested, which flatters the results."
-            place = *self._names((a, b)), int(copies.groups[a]), float(copies.distances[at])
+            place = *self._names((a, b)), int(found.groups[a]), float(found.distances[at])
             sides = sorted(tags_a - tags_b), sorted(tags_b - tags_a)
             records.append((*place, bool(differing), straddles, *sides, reason))
         records.sort(key=lambda record: not (record[4] or record[5]))

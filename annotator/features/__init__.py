@@ -1,1 +1,1 @@
-"""Descriptors, encoders, and the distances and kernels between images."""
+"""What the models see of each image: descriptors, encoders and feature files."""

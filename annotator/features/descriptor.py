@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from annotator.errors import InputError
+from annotator.utils.storable import storable
 
 Distance = Literal["l1", "chi2", "l2"]
 
@@ -18,12 +19,18 @@ def _proportions(counts: np.ndarray) -> np.ndarray:
     return counts / np.where(sums > 0, sums, 1)
 
 
+@storable("Descriptor")
 @dataclass(frozen=True, eq=False)
 class Descriptor:
     """One way of describing images.
 
     `distance` is how JEC compares two rows. "l1" and "chi2" mark a histogram: non-negative rows
     that sum to 1. "l2" marks any other vector, such as an embedding or GIST.
+
+    Examples
+    --------
+    >>> Descriptor.from_array("colours", [[3, 1], [0, 2]]).is_histogram
+    True
     """
 
     name: str
@@ -58,8 +65,16 @@ class Descriptor:
         return cls(name, values, "l2")
 
 
+@storable("Features")
 class Features:
-    """Several descriptors of the same images. Indexing picks images; iterating, descriptors."""
+    """Several descriptors of the same images. Indexing picks images; iterating, descriptors.
+
+    Examples
+    --------
+    >>> features = Features([Descriptor("a", np.eye(4)), Descriptor("b", np.ones((4, 2)))])
+    >>> features[:3].shape
+    (3, 6)
+    """
 
     def __init__(self, descriptors: Iterable[Descriptor]) -> None:
         self.descriptors = tuple(descriptors)

@@ -32,24 +32,26 @@ class Network:
         patches = functional.conv2d(image, weight, stride=self._config.patch_size)
         return self._blanks[image.shape] + functional.pad(patches.flatten(1).T, (0, 0, 1, 0))
 
-    def _standard(self, rows: torch.Tensor) -> torch.Tensor:
+    def _layer_norm(self, rows: torch.Tensor) -> torch.Tensor:
         return functional.layer_norm(rows, rows.shape[1:], eps=self._config.layer_norm_eps)
 
-    def _attend(self, asked: torch.Tensor) -> torch.Tensor:
-        heads = asked.view(1, len(asked), 3, self._config.num_attention_heads, -1)
-        heard = functional.scaled_dot_product_attention(*heads.permute(2, 0, 3, 1, 4))
-        return heard[0].transpose(0, 1).flatten(1)
+    def _attend(self, queries_keys_values: torch.Tensor) -> torch.Tensor:
+        heads = queries_keys_values.view(
+            1, len(queries_keys_values), 3, self._config.num_attention_heads, -1
+        )
+        attended = functional.scaled_dot_product_attention(*heads.permute(2, 0, 3, 1, 4))
+        return attended[0].transpose(0, 1).flatten(1)
 
     def __call__(self, *images: torch.Tensor) -> tuple[torch.Tensor, ...]:
         tokens = [self._tokens(image) for image in images]
         rows, counts = torch.cat(tokens), [len(own) for own in tokens]
         firsts, middle = [0, *accumulate(counts[:-1])], []
-        for number, (asking, mixing, widening, narrowing) in enumerate(self._layers, 1):
-            asked = functional.linear(self._standard(rows), *asking)
-            heard = torch.cat([self._attend(own) for own in asked.split(counts)])
-            rows.addmm_(heard, mixing[0].T).add_(mixing[1])
-            hidden = torch.ops.aten.gelu_(functional.linear(self._standard(rows), *widening))
-            rows.addmm_(hidden, narrowing[0].T).add_(narrowing[1])
+        for number, (qkv, projection, fc1, fc2) in enumerate(self._layers, 1):
+            queries_keys_values = functional.linear(self._layer_norm(rows), *qkv)
+            attended = torch.cat([self._attend(own) for own in queries_keys_values.split(counts)])
+            rows.addmm_(attended, projection[0].T).add_(projection[1])
+            hidden = torch.ops.aten.gelu_(functional.linear(self._layer_norm(rows), *fc1))
+            rows.addmm_(hidden, fc2[0].T).add_(fc2[1])
             if number in _MIDDLE:
                 middle.append(self._normalise(rows[firsts]))
         rows = self._normalise(rows)
@@ -59,7 +61,7 @@ class Network:
 
 def _folded(layer: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
     """Four weights and biases that take in the layer's norms' gains and its output scales."""
-    *asking, mixing, widening, narrowing = (
+    *qkv, projection, fc1, fc2 = (
         part for part in layer.modules() if isinstance(part, torch.nn.Linear)
     )
 
@@ -71,8 +73,8 @@ def _folded(layer: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
         return part.weight * scale.lambda1[:, None], part.bias * scale.lambda1
 
     return [
-        after(layer.norm1, asking),
-        before(layer.layer_scale1, mixing),
-        after(layer.norm2, [widening]),
-        before(layer.layer_scale2, narrowing),
+        after(layer.norm1, qkv),
+        before(layer.layer_scale1, projection),
+        after(layer.norm2, [fc1]),
+        before(layer.layer_scale2, fc2),
     ]

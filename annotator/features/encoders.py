@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib.util
 import math
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,13 @@ from PIL import Image
 
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor
-from annotator.parallel import blocks
-from annotator.progress import say
+from annotator.utils.memo import Memo
+from annotator.utils.parallel import blocks
+from annotator.utils.progress import say
 
 _IMAGES_PER_PASS = 8
-_loading = threading.Lock()
+_networks = Memo()
+_counting, _thread_counts = threading.Lock(), list[int]()
 _gpu = threading.Lock()  # Apple's backend crashes when two threads use it at once.
 
 
@@ -43,14 +45,15 @@ def require_extra(purpose: str) -> None:
         )
 
 
-def pretrained(kind: str, repository: str) -> Any:
-    """The transformers class `kind`, loaded from `repository` and downloaded the first time."""
+def pretrained(kind: str, encoder: Encoder) -> Any:
+    """The transformers class `kind` with the encoder's weights, downloaded the first time."""
+    repository = encoder.repository
     require_extra(repository)
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    load = getattr(transformers, kind).from_pretrained
+    load = partial(getattr(transformers, kind).from_pretrained, revision=encoder.revision)
     # Each layer of the download (hub, HTTP client, safetensors, tokenizers) has its own errors.
     try:
         return load(repository, local_files_only=True)
@@ -67,14 +70,30 @@ def pretrained(kind: str, repository: str) -> Any:
         ) from error
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Passes overlap, so each restores the count that the first of them found."""
+    import torch
+
+    with _counting:
+        found = torch.get_num_threads()  # Also settles this thread's own count, before it is set.
+        _thread_counts.append(_thread_counts[0] if _thread_counts else found)
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        with _counting:
+            torch.set_num_threads(_thread_counts.pop())
+
+
 def forward(
     network: Any, arguments: Sequence[np.ndarray], pool: Callable[[Any], np.ndarray]
 ) -> np.ndarray:
     """One pass on one core: giving each core its own pass beats sharing them within a layer."""
     import torch
 
-    torch.set_num_threads(1)
-    with torch.inference_mode(), nullcontext() if network.device.type == "cpu" else _gpu:
+    turn = nullcontext() if network.device.type == "cpu" else _gpu
+    with _one_thread(), torch.inference_mode(), turn:
         return pool(network(*(torch.from_numpy(one).to(network.device) for one in arguments)))
 
 
@@ -87,6 +106,7 @@ class Encoder:
 
     name: str
     repository: str
+    revision: str  # A commit, since other weights would not match stored vectors and models.
     model_class: str
     width: int
     mean: tuple[float, float, float]
@@ -94,6 +114,8 @@ class Encoder:
     version = 1
     longest_side = 448
     sample_size = 0
+    # The encoder that has taken over this one's name. Its vectors begin with this one's parts.
+    successor: str | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -109,11 +131,10 @@ class Encoder:
         return [np.stack(inputs)]
 
     def load(self) -> Any:
-        return pretrained(self.model_class, self.repository).to(device())
+        return pretrained(self.model_class, self).to(device())
 
     def network(self) -> Any:
-        with _loading:
-            return _load_once(self.name)
+        return _networks.remember(self.name, self.load)
 
     def pixels(self, image: Image.Image, size: tuple[int, int]) -> np.ndarray:
         resized = np.asarray(image.resize(size, Image.Resampling.BICUBIC))
@@ -133,14 +154,10 @@ class Encoder:
         return [Descriptor(self.name, unit_rows(np.concatenate(rows)))]
 
 
-@cache
-def _load_once(name: str) -> Any:
-    return ENCODERS[name].load()
-
-
 class Dinov2(Encoder):
     name = "dinov2"
     repository = "facebook/dinov2-small"
+    revision = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
     model_class = "Dinov2Model"
     version = 2
     width = 1152
@@ -177,6 +194,7 @@ class ShortDinov2(Dinov2):
     """What `dinov2` means in a version 1 model, and in a feature file with 768 columns."""
 
     name = "dinov2-768"
+    successor = "dinov2"
     width = 768
     patches = 140
 
@@ -187,6 +205,7 @@ class ShortDinov2(Dinov2):
 class Siglip(Encoder):
     name = "siglip"
     repository = "google/siglip-base-patch16-224"
+    revision = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
     model_class = "SiglipVisionModel"
     width = 768
     mean = deviation = (0.5, 0.5, 0.5)
@@ -204,5 +223,13 @@ ENCODERS = {encoder.name: encoder for encoder in (DINOV2, SHORT_DINOV2, SIGLIP)}
 
 def maker_of(name: str | None, widths: Sequence[int]) -> Encoder | None:
     """The encoder behind stored vectors that bear this name."""
-    candidates = [DINOV2, SHORT_DINOV2] if name == DINOV2.name else [ENCODERS.get(name or "")]
-    return next((one for one in candidates if one and list(widths) == [one.width]), None)
+    named = (one for one in ENCODERS.values() if name and name in (one.name, one.successor))
+    return next((one for one in named if list(widths) == [one.width]), None)
+
+
+def narrowed_to(learned: Descriptor, values: np.ndarray) -> np.ndarray:
+    """`values`, less the extra columns if the successor of `learned`'s encoder made them."""
+    encoder = maker_of(learned.name, [learned.values.shape[1]])
+    if encoder and encoder.successor and values.shape[1] == ENCODERS[encoder.successor].width:
+        return unit_rows(values[:, : encoder.width])
+    return values

@@ -12,9 +12,9 @@ from typing import IO, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from annotator import limits
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor
+from annotator.utils import limits
 
 _UNREADABLE = (ValueError, EOFError, TokenError, RuntimeError, zipfile.BadZipFile, zlib.error)
 

@@ -13,6 +13,12 @@ def available() -> list[str]:
     return [name for name in NAMES if name not in encoders.ENCODERS or encoders.installed()]
 
 
+def offered() -> list[str]:
+    """The whole sets of features that a user is offered, the default first."""
+    current = [name for name, one in encoders.ENCODERS.items() if not one.successor]
+    return [name for name in (*current, "classic") if name in available()]
+
+
 def extractors(names: Sequence[str]) -> list[Extractor]:
     """The classic descriptors among `names` become one extractor, as they share work."""
     found: list[Extractor] = [one for name, one in encoders.ENCODERS.items() if name in names]

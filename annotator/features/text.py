@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from annotator.features.encoders import SIGLIP, device, forward, pretrained, unit_rows
-from annotator.parallel import blocks, threads
+from annotator.utils.parallel import blocks, threads
 
 VERSION = 1
 _TOKENS = 64  # SigLIP reads its last position, so texts must be padded as they were in training.
@@ -13,8 +13,8 @@ _TOKENS = 64  # SigLIP reads its last position, so texts must be padded as they 
 
 def encode_tags(tags: Sequence[str]) -> np.ndarray:
     """A row of unit length for each tag."""
-    tokenizer = pretrained("AutoTokenizer", SIGLIP.repository)
-    network = pretrained("SiglipTextModel", SIGLIP.repository).to(device())
+    tokenizer = pretrained("AutoTokenizer", SIGLIP)
+    network = pretrained("SiglipTextModel", SIGLIP).to(device())
     texts = [f"a picture of {tag.replace('_', ' ').lower()}." for tag in tags]
     encoded = tokenizer(texts, padding="max_length", truncation=True, max_length=_TOKENS)
     tokens = np.array(encoded["input_ids"], np.int64)

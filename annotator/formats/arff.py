@@ -7,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.arff_syntax import Arff, Attribute
 from annotator.formats.builder import Builder
-from annotator.formats.detect import is_mulan_labels
+from annotator.formats.format import Format
 from annotator.formats.splits import split_named, split_within
 from annotator.formats.tables.cells import as_flag
 from annotator.formats.text import listing, read_xml
+from annotator.formats.voc import is_mulan_labels
+from annotator.utils import limits
 
 # A number's feature column, or the column that each nominal value sets to 1.
 Column = int | dict[str, int | None]
@@ -162,3 +163,10 @@ def _feature(column: Column | None, value: str) -> tuple[int, float] | None:
         return column, number
     marked = None if column is None else column[value]
     return None if marked is None else (marked, 1.0)
+
+
+def _is_label_file(file: Path) -> bool:
+    return file.suffix.lower() == ".xml" and is_mulan_labels(file)
+
+
+FORMAT = Format("arff", "MULAN's ARFF.", read, (".arff",), _is_label_file, reads_folders=True)

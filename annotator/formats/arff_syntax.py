@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.text import read_lines
+from annotator.utils import limits
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%]+""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}

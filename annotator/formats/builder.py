@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from annotator import limits
 from annotator.collection import Collection, Skipped
 from annotator.errors import InputError
 from annotator.formats.locate import image_key, is_absolute, locate
 from annotator.formats.options import ReadOptions
 from annotator.formats.splits import TEST, TRAIN, VALIDATION
 from annotator.formats.text import counted, listing
+from annotator.utils import limits
 
 _BIT = {"": 0, TRAIN: 1, VALIDATION: 2, TEST: 4}
 _INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\0\u200b\ufeff")

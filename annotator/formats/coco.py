@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
+from annotator.formats.format import Format
 from annotator.formats.tables.cells import as_text
 from annotator.formats.text import objects_in, read_json
+from annotator.utils import limits
 
 
 def without_outlines(one: dict[str, Any]) -> dict[str, Any]:
@@ -69,3 +70,6 @@ def _add_images(images: list[dict[str, Any]], path: Path, into: Builder) -> dict
         if rows.setdefault(key, row) != row:
             raise InputError(f"{path}: two images have the id {key}.")
     return rows
+
+
+FORMAT = Format("coco", "COCO annotations; the categories are the tags.", read, (".json",))

@@ -7,15 +7,16 @@ from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from annotator import limits
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
 from annotator.formats.exporting import Export, placement, tag_lists
+from annotator.formats.format import Format, Writer
 from annotator.formats.spreadsheet import csv_text, unguard
 from annotator.formats.tables import cells, header
 from annotator.formats.tables.rows import Numbered, Table, read_table
 from annotator.formats.text import read_lines
+from annotator.utils import limits
 
 _DELIMITERS = ",\t;|"
 
@@ -111,3 +112,15 @@ def write_one_hot(collection: Collection, out: Path) -> Export:
             flags[2 * collection.column_of[tag] + 1] = ord("1")
         lines.append(csv_text(start, []).encode()[:-1] + flags * copies + b"\n")
     return [(out, b"".join(lines))]
+
+
+FORMAT = Format(
+    "csv",
+    "A CSV or TSV table.",
+    read,
+    (".csv", ".tsv", ".tab"),
+    writers=(
+        Writer("csv", write_native, ".csv", "The native table: image, tags and split."),
+        Writer("one-hot", write_one_hot, ".csv", "A table with a 0/1 column for each tag."),
+    ),
+)

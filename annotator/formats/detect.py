@@ -7,27 +7,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotator.errors import InputError
+from annotator.formats.photos import keywords_within
+from annotator.formats.registry import BY_SUFFIX, READERS
 from annotator.formats.splits import split_named, split_within
-from annotator.formats.text import listing
+from annotator.formats.text import head, listing
+from annotator.formats.voc import is_voc
 from annotator.images import IMAGE_SUFFIXES, has_image_suffix, walk
 
-_BY_SUFFIX = {
-    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
-    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
-    ".json": "json",
-    ".arff": "arff",
-}
-_WITHIN_JSON = ("coco", "label-studio")
-_READS_FOLDERS = ("voc", "arff", "tagprop", "txt", "photos", "folders")
 _ADVICE = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as xlsx or CSV"),
     **dict.fromkeys((".zip", ".gz", ".tar", ".tgz", ".rar", ".7z"), "Unpack it first"),
     **dict.fromkeys((".npy", ".npz"), "Features go after --features"),
     **dict.fromkeys((".xmp", *IMAGE_SUFFIXES), "Name the folder that holds it"),
 }
-_TAGPROP = re.compile(r"(_(train|test)_list\.txt|_dictionary\.txt|\.[hf]vecs?(32)?)$")
 _USUAL_STEMS = re.compile(r"tags|metadata|_classes|_annotations.*|instances_.*", re.IGNORECASE)
 _TAG_FILE_TEXT = re.compile(rb"\.(jpe?g|png|tiff?|webp)\b|(\b|_)(image|file|fname|tag|label)", re.I)
 _TAG_FILE_JSON = re.compile(
@@ -56,19 +48,18 @@ class Found(NamedTuple):
 
 def detect(source: Path, wanted: str = "") -> Found:
     if source.is_file():
-        if wanted in ("txt", "photos", "folders"):
+        if wanted and not READERS[wanted].reads_files:
             raise InputError(f"{source}: the format '{wanted}' is a folder. Name the folder.")
         return Found(wanted or _file_format(source), [Part(source)])
-    if wanted in _READS_FOLDERS:
+    if wanted and READERS[wanted].reads_folders:
         return Found(wanted, [Part(source)])
     if (source / "tags.csv").is_file() and wanted in ("", "csv"):
         return _from_tag_files(source, [source / "tags.csv"], wanted)
     files = [folder / name for folder, names in walk(source, _DEPTH) for name in names
              if not has_image_suffix(name) and not name.startswith("~$")]  # fmt: skip
-    tables = [file for file in files if file.suffix.lower() in _BY_SUFFIX]
+    tables = [file for file in files if file.suffix.lower() in BY_SUFFIX]
     if wanted:
-        kind = "json" if wanted in _WITHIN_JSON else wanted
-        if tables := [file for file in tables if _BY_SUFFIX[file.suffix.lower()] == kind]:
+        if tables := [file for file in tables if file.suffix.lower() in READERS[wanted].suffixes]:
             return _from_tag_files(source, list(filter(_holds_tags, tables)) or tables, wanted)
         raise InputError(f"{source}: holds no {wanted} file.")
     if any(re.search(r"_annot\.hvecs?$", file.name) and file.parent == source for file in files):
@@ -86,43 +77,25 @@ def detect(source: Path, wanted: str = "") -> Found:
     )
 
 
-def _head(file: Path) -> bytes:
-    if not file.is_file():
-        return b""
-    with file.open("rb") as stream:
-        return stream.read(2**16).replace(b"\0", b"")
-
-
-def is_voc(file: Path) -> bool:
-    return bool(re.search(rb"<(\w+:)?annotation[\s>]", _head(file)))
-
-
-def is_mulan_labels(file: Path) -> bool:
-    return bool(re.search(rb"<(\w+:)?labels[\s>]", _head(file))) and not is_voc(file)
-
-
 def _file_format(file: Path) -> str:
     suffix = file.suffix.lower()
     if suffix in _ADVICE:
         raise InputError(f"{file}: a {suffix} file is not a collection. {_ADVICE[suffix]}.")
-    if _TAGPROP.search(file.name) and (suffix != ".txt" or any(file.parent.glob("*_annot.hvec*"))):
-        return "tagprop"
-    if suffix == ".xml":
-        return "arff" if is_mulan_labels(file) else "voc"
-    return _BY_SUFFIX.get(suffix, "csv")
+    claimed = (name for name, format in READERS.items() if format.claims(file))
+    return next(claimed, BY_SUFFIX.get(suffix, "csv"))
 
 
 def _holds_tags(file: Path) -> bool:
     """Whether a file met in a folder is a tag file rather than something else kept there."""
-    kind = _BY_SUFFIX[file.suffix.lower()]
+    kind = BY_SUFFIX[file.suffix.lower()]
     if "submission" in file.name.lower():
         return False
     if kind == "json":
-        return bool(_TAG_FILE_JSON.search(_head(file)))
+        return bool(_TAG_FILE_JSON.search(head(file)))
     if kind not in ("csv", "xlsx") or split_named(file.stem) or _USUAL_STEMS.fullmatch(file.stem):
         return True
-    head = _head(file) if kind == "csv" else _workbook_head(file)
-    return bool(_TAG_FILE_TEXT.search(head)) and not _RESULTS.match(head)
+    start = head(file) if kind == "csv" else _workbook_head(file)
+    return bool(_TAG_FILE_TEXT.search(start)) and not _RESULTS.match(start)
 
 
 def _workbook_head(file: Path) -> bytes:
@@ -143,7 +116,7 @@ def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Found:
     depth = min(len(file.parts) for file in files)
     files = [file for file in files if len(file.parts) == depth]
     files = [file for file in files if _USUAL_STEMS.fullmatch(file.stem)] or files
-    kinds = {_BY_SUFFIX[file.suffix.lower()] for file in files}
+    kinds = {BY_SUFFIX[file.suffix.lower()] for file in files}
     if kinds == {"arff"} and len({file.parent for file in files}) == 1:
         return Found("arff", [Part(files[0].parent)])
     names = [file.relative_to(source).as_posix() for file in files]
@@ -200,8 +173,6 @@ def _from_images(source: Path) -> Found | None:
         return Found("photos", whole)
     if not images:
         return None
-
-    from annotator.formats.photos import keywords_within
 
     sample = images[:: len(images) // _PHOTOS_SAMPLED + 1]
     share = sum(bool(keywords_within(image)) for image in sample) / len(sample)

@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from annotator.formats.builder import Builder
+from annotator.formats.format import Format
 from annotator.formats.splits import folder_splits, split_named
 from annotator.formats.text import counted
 from annotator.images import find_images
@@ -41,3 +42,6 @@ def read(path: Path, into: Builder) -> None:
     into.note("Each folder's name is a tag of the images under it.")
     if copies:
         into.note(f"Merged {counted(copies, 'file')} with the same name and content as another.")
+
+
+FORMAT = Format("folders", "One folder a tag.", read, reads_files=False, reads_folders=True)

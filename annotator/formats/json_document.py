@@ -5,6 +5,7 @@ from pathlib import Path
 from annotator.errors import InputError
 from annotator.formats import coco, json_lines, label_studio
 from annotator.formats.builder import Builder
+from annotator.formats.format import Format
 from annotator.formats.tables.header import names_a_file
 from annotator.formats.text import read_json
 
@@ -29,3 +30,6 @@ def read(path: Path, into: Builder) -> None:
             "image and tags, or an object from file names to tags."
         )
     return json_lines.read_objects(lambda: enumerate(document, 1), path, "item", into)
+
+
+FORMAT = Format("json", "A JSON list of images with their tags.", read, (".json",))

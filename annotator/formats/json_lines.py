@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from annotator import limits
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
 from annotator.formats.exporting import Export, records, tag_lists
+from annotator.formats.format import Format, Writer
 from annotator.formats.tables.cells import as_cell
 from annotator.formats.tables.rows import Table, read_table
 from annotator.formats.text import parse_json, read_lines
+from annotator.utils import limits
 
 
 def read(path: Path, into: Builder) -> None:
@@ -50,3 +51,9 @@ def write(collection: Collection, out: Path) -> Export:
         for record, tags in zip(records(collection, out.parent), tag_lists(collection), strict=True)
     ]
     return [(out, "".join(lines).encode())]
+
+
+_WRITER = Writer("jsonl", write, ".jsonl", "JSON Lines, as Hugging Face reads it.")
+FORMAT = Format(
+    "jsonl", "JSON Lines, one image a line.", read, (".jsonl", ".ndjson"), writers=(_WRITER,)
+)

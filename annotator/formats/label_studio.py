@@ -10,6 +10,7 @@ from annotator.errors import InputError
 from annotator.formats import delimited, json_lines
 from annotator.formats.builder import Builder
 from annotator.formats.exporting import Export, records, tag_lists
+from annotator.formats.format import Format, Writer
 from annotator.formats.locate import is_url, local_path
 from annotator.formats.splits import split_named
 from annotator.formats.tables.cells import as_text, tags_within
@@ -102,3 +103,7 @@ def write(collection: Collection, out: Path) -> Export:
         task = {"data": data, "predictions": [{"model_version": "annotator", "result": result}]}
         tasks.append(json.dumps(task, ensure_ascii=False))
     return [(out, ("[\n" + ",\n".join(tasks) + "\n]\n").encode())]
+
+
+_WRITER = Writer("label-studio", write, ".json", "Label Studio tasks, with predicted tags.")
+FORMAT = Format("label-studio", "A Label Studio export.", read, (".json",), writers=(_WRITER,))

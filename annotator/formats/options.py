@@ -11,7 +11,13 @@ def _option(help: str) -> Any:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Every field is optional; its metadata holds one line of help."""
+    """Every field is optional; its metadata holds one line of help.
+
+    Examples
+    --------
+    >>> ReadOptions(tags_column="keywords", tag_separator="|").tag_separator
+    '|'
+    """
 
     input_format: str | None = _option("Read the collection as this format instead of guessing.")
     image_column: str | None = _option("The column that names the images: its name or number.")

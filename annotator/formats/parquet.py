@@ -6,29 +6,31 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-from pyarrow import parquet
-
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
+from annotator.formats.format import Format
 from annotator.formats.tables.cells import Cell, as_cell
 from annotator.formats.tables.rows import Numbered, Table, read_table
+from annotator.utils import limits
 
 
 def read(path: Path, into: Builder) -> None:
+    from pyarrow import ArrowException, parquet
+
     try:
         with parquet.ParquetFile(path) as file:
             limits.check(file.metadata.num_rows, limits.ROWS, "rows", path)
             columns = _columns(file, into)
             limits.check(_unpacked(file, columns), limits.TAG_FILE_BYTES, "bytes unpacked", path)
             read_table(Table(path, _rows(file, columns), list(columns), unit="row"), into)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{path}: not a readable Parquet file ({error}).") from error
 
 
 def _columns(file: Any, into: Builder) -> dict[str, str]:
     """Each column's name and the part of it to read, which leaves out embedded pictures."""
+    import pyarrow as pa
+
     columns = {}
     for field in file.schema_arrow:
         if pa.types.is_struct(field.type) and {"bytes", "path"} <= {one.name for one in field.type}:
@@ -71,3 +73,6 @@ def _cells(column: Any, class_names: dict[str, str]) -> list[Cell]:
         return cells
     lists = ((cell,) if isinstance(cell, str) else cell for cell in cells)
     return [tuple(class_names.get(label, label) for label in labels) for labels in lists]
+
+
+FORMAT = Format("parquet", "A Parquet table.", read, (".parquet", ".pq"))

@@ -7,15 +7,16 @@ from typing import Any
 
 from PIL import IptcImagePlugin
 
-from annotator import limits
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats import sidecars, xmp
 from annotator.formats.builder import Builder, clean_tag
 from annotator.formats.exporting import Export
+from annotator.formats.format import Format, Writer
 from annotator.formats.text import check_size
 from annotator.images import undecoded
-from annotator.progress import track
+from annotator.utils import limits
+from annotator.utils.progress import track
 
 _IPTC_KEYWORDS, _IPTC_CHARACTER_SET, _IPTC_UTF8 = (2, 25), (1, 90), b"\x1b%G"
 _IPTC_KEYWORD_BYTES = 64
@@ -119,3 +120,15 @@ def _keeper(tags: list[str], vocabulary: set[str] | None) -> Callable[[str], str
         return spelling.get(key, keyword if is_unknown else None)
 
     return keep
+
+
+FORMAT = Format(
+    "photos",
+    "Keywords in photos or their XMP sidecars.",
+    read,
+    reads_files=False,
+    reads_folders=True,
+    writers=(
+        Writer("xmp", write, "", "A folder of XMP sidecars for Lightroom, digiKam and Immich."),
+    ),
+)

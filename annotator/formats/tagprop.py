@@ -8,6 +8,7 @@ import numpy as np
 
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
+from annotator.formats.format import Format
 from annotator.formats.splits import TEST, TRAIN
 from annotator.formats.text import listing, read_lines
 from annotator.formats.vectors import SUFFIXES, read_vectors, vector_shape
@@ -96,3 +97,11 @@ def _checked_columns(file: Path, images: int) -> int:
             "One of the two files is cut off; fetch them again."
         )
     return columns
+
+
+def _is_part(file: Path) -> bool:
+    is_named = re.search(r"(_(train|test)_list\.txt|_dictionary\.txt|\.[hf]vecs?(32)?)$", file.name)
+    return bool(is_named) and (file.suffix != ".txt" or any(file.parent.glob("*_annot.hvec*")))
+
+
+FORMAT = Format("tagprop", "TagProp's distribution.", read, claims=_is_part, reads_folders=True)

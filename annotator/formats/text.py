@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, TextIO, cast
 from xml.etree.ElementTree import Element, ParseError
 
-from annotator import limits
 from annotator.errors import InputError
+from annotator.utils import limits
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:
@@ -21,6 +21,14 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def head(file: Path) -> bytes:
+    """The start of a file, to recognise it by; without the zeros of UTF-16."""
+    if not file.is_file():
+        return b""
+    with file.open("rb") as stream:
+        return stream.read(2**16).replace(b"\0", b"")
 
 
 def check_size(path: Path, limit: int) -> None:

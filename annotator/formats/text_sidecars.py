@@ -8,9 +8,10 @@ from annotator.errors import InputError
 from annotator.formats import sidecars
 from annotator.formats.builder import Builder
 from annotator.formats.exporting import Export, tag_lists
+from annotator.formats.format import Format, Writer
 from annotator.formats.tables import cells
 from annotator.formats.text import read_text
-from annotator.progress import track
+from annotator.utils.progress import track
 
 _YOLO_BOX = re.compile(r"\d+( +[01]?\.\d+(e-\d+)?){4,}")
 
@@ -60,3 +61,13 @@ def write(collection: Collection, out: Path) -> Export:
         if text or existing or not place.is_file():
             files += [(one, f"{text}\n".lstrip("\n").encode()) for one in own]
     return [*files, sidecars.manifest(collection, out, ".txt", targets)]
+
+
+FORMAT = Format(
+    "txt",
+    "A .txt file of tags beside each image.",
+    read,
+    reads_files=False,
+    reads_folders=True,
+    writers=(Writer("txt", write, "", "A folder with a .txt file of tags for each image."),),
+)

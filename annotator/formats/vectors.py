@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.text import check_size
+from annotator.utils import limits
 
 # The types of the length and of the values, which are equally wide.
 _TYPES = {

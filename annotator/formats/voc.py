@@ -1,15 +1,17 @@
 """Pascal VOC: one XML file an image, whose tags are the names of its objects."""
 
+import re
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
+from annotator.formats.format import Format
 from annotator.formats.splits import folder_splits, split_named
-from annotator.formats.text import read_text, read_xml
+from annotator.formats.text import head, read_text, read_xml
 from annotator.images import has_image_suffix, walk
-from annotator.progress import track
+from annotator.utils.progress import track
 
 _LISTS = ("trainval", "train", "val", "test")  # a later list overrides an earlier one
 
@@ -59,3 +61,19 @@ def _image_sets(folder: Path, encoding: str | None) -> dict[str, str]:
             lines = read_text(file, encoding).splitlines()
             splits |= dict.fromkeys(map(str.strip, lines), split_named(name))
     return splits
+
+
+def is_voc(file: Path) -> bool:
+    return bool(re.search(rb"<(\w+:)?annotation[\s>]", head(file)))
+
+
+def is_mulan_labels(file: Path) -> bool:
+    """The other XML file that stands for a collection."""
+    return bool(re.search(rb"<(\w+:)?labels[\s>]", head(file))) and not is_voc(file)
+
+
+def _is_xml(file: Path) -> bool:
+    return file.suffix.lower() == ".xml" and not is_mulan_labels(file)
+
+
+FORMAT = Format("voc", "Pascal VOC files.", read, claims=_is_xml, reads_folders=True)

@@ -10,16 +10,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
+from annotator.formats.format import Format
 from annotator.formats.spreadsheet import unguard
 from annotator.formats.tables.cells import as_text
 from annotator.formats.tables.header import filled, known_names, names_a_file
 from annotator.formats.tables.rows import Numbered, Table, read_table
 from annotator.formats.text import check_size, listing
+from annotator.utils import limits
 
 _SHEET_ROWS = 2**20  # Excel's own limit
 
@@ -44,6 +43,8 @@ def read(path: Path, into: Builder) -> None:
 
 
 def _open(path: Path, files: ExitStack, *, saved_values: bool) -> Any:
+    import openpyxl
+
     stream = files.enter_context(path.open("rb"))
     book = openpyxl.load_workbook(stream, read_only=True, data_only=saved_values)
     for sheet in book.worksheets:
@@ -98,3 +99,6 @@ def _shown(cell: Any) -> str:
     if type(value) is int and re.fullmatch("0+", cell.number_format or ""):
         return f"{value:0{len(cell.number_format)}}"
     return unguard(as_text(value))
+
+
+FORMAT = Format("xlsx", "An Excel workbook.", read, (".xlsx", ".xlsm"))

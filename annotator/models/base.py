@@ -9,13 +9,14 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from annotator import memory, metrics, progress
+from annotator import metrics
 from annotator.errors import InputError
 from annotator.features.descriptor import Features
-from annotator.features.space import Shared, Space
+from annotator.kernels.space import Space
 from annotator.models.calibration import Calibration, Sigmoids, log_share
 from annotator.models.inputs import as_labels, as_space, features_like
-from annotator.parallel import blocks
+from annotator.utils import memory, progress
+from annotator.utils.parallel import blocks
 
 
 class Tagger(BaseEstimator):
@@ -42,7 +43,7 @@ class Tagger(BaseEstimator):
         labels = as_labels(Y, len(space))
         if len(space) < 2 or labels.nnz == 0:
             raise InputError("Learning needs at least two tagged training images.")
-        self._require_memory(space, labels.shape[1])
+        self.require_memory(space, labels.shape[1])
         # A tag that no training image has must not sway the others, so methods never see it.
         self.n_tags_ = labels.shape[1]
         self.columns_, self.counts_ = np.unique(labels.indices, return_counts=True)
@@ -54,18 +55,19 @@ class Tagger(BaseEstimator):
         held_out = self._fit(confirmed_absent).astype(np.float32, copy=False)
         self.calibration_ = self._calibration(held_out)
         self.floor_ = 2 * min(float(held_out.min()), 0.0) - 1
-        self.held_out_scores_ = self._widened(held_out)
+        self.held_out_scores_ = self._with_all_tags(held_out)
         return self
 
-    def _require_memory(self, space: Space, tags: int, to_score: int = 0) -> None:
+    def require_memory(self, space: Space, tags: int, to_score: int = 0) -> None:
+        """Refuse to learn from `space`, and to score `to_score` images, if that cannot fit."""
         memory.require(
             4 * tags * (self._score_matrices * len(space) + 3 * to_score) + space.working_bytes,
             f"Learning {tags:,} tags from {len(space):,} images",
         )
 
-    def _shares(self, space: Space) -> tuple[Shared, ...]:
-        """What this method takes from its space that other methods take too."""
-        return ("neighbours",)
+    def prepare(self, space: Space) -> None:
+        """Compute what this method takes from its space that other methods take too."""
+        space.prepare(kernel=None, neighbours=True)
 
     def _fit(self, confirmed_absent: sparse.csr_array | None) -> np.ndarray:
         """Learn from `space_` and `labels_`, and return the held-out scores."""
@@ -85,7 +87,7 @@ class Tagger(BaseEstimator):
         sigmoids = Sigmoids.fit(log_share(held_out) if logarithmic else held_out, self.labels_)
         return Calibration(self.columns_, sigmoids, logarithmic)
 
-    def _widened(self, scores: np.ndarray) -> np.ndarray:
+    def _with_all_tags(self, scores: np.ndarray) -> np.ndarray:
         if len(self.columns_) == self.n_tags_:
             return scores
         out = np.full((*scores.shape[:-1], self.n_tags_), self.floor_, np.float32)
@@ -102,7 +104,11 @@ class Tagger(BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores, images × tags. An image's row does not depend on the other images in `X`."""
         scores = np.concatenate(self._in_blocks(X, self._score), dtype=np.float32)
-        return self._widened(scores)
+        return self._with_all_tags(scores)
+
+    def scores_and_parts(self, X: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """`decision_function`, and for a fusion of models each model's own scores."""
+        return self.decision_function(X), ()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities, images × tags, calibrated on the held-out scores."""

@@ -12,11 +12,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from annotator.parallel import blocks
+from annotator.utils.parallel import blocks
+from annotator.utils.storable import storable
 
 _NEGATIVE_POINTS = 256
 
 
+@storable("Scaling")
 @dataclass
 class Scaling:
     """slope · score + intercept, for each tag."""
@@ -39,6 +41,7 @@ class Scaling:
         return Scaling(slopes, -scores.mean(axis=0) * slopes)
 
 
+@storable("Sigmoids")
 @dataclass
 class Sigmoids(Scaling):
     """Platt scaling: the probability of a tag is the logistic function of a `Scaling`."""
@@ -82,6 +85,7 @@ def log_share(shares: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(shares, 0) + np.float32(1e-4))
 
 
+@storable("Calibration")
 @dataclass
 class Calibration:
     """From a model's scores to probabilities; 0 for a tag outside the learned `columns`."""

@@ -6,23 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from annotator import progress
 from annotator.features.descriptor import Descriptor, Features
-from annotator.features.distances import products, spread_sample
-from annotator.features.space import LARGE_NEIGHBOURS
+from annotator.kernels.distances import sample_rows
+from annotator.kernels.exact import AllImages
+from annotator.kernels.neighbours import Neighbours
 from annotator.models.base import Tagger
-from annotator.models.validation import Judge
-from annotator.models.voting import softmax, votes
-from annotator.parallel import blocks
+from annotator.models.selection import Validation
+from annotator.models.solvers.lda import TopicModel
+from annotator.models.voting import softmax
+from annotator.utils import progress
+from annotator.utils.parallel import blocks
+from annotator.utils.storable import storable
 
 _ALPHAS = (0.1, 0.5, 0.9)
 _SHARPNESSES = (1.0, 1.5, 2.2, 3.3, 5.0)
 # β in multiples of the number of training images.
 _BETAS = (1000.0, 10.0, 1.0)
 _TOPIC_IMAGES = 10_000
-_DENSE_TAGS = 300  # Up to here a dense product is the faster.
+_LIKELIEST = 64
 
 
+@storable("Visterms")
 @dataclass
 class Visterms:
     """Turns a descriptor into proportions of visual terms.
@@ -31,7 +35,7 @@ class Visterms:
     negative parts are the counts.
     """
 
-    topics: Any
+    topics: TopicModel | None
     centre: np.ndarray | None
 
     @staticmethod
@@ -41,9 +45,8 @@ class Visterms:
             return Visterms(None, values.mean(axis=0))
         if values.shape[1] <= topics:
             return Visterms(None, None)
-        from annotator.models.topics import TopicModel
 
-        sample = values[spread_sample(len(values), _TOPIC_IMAGES)]
+        sample = values[sample_rows(len(values), _TOPIC_IMAGES)]
         return Visterms(TopicModel(n_topics=topics, random_state=seed).fit(sample), None)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
@@ -62,6 +65,7 @@ def log_term_probabilities(terms: np.ndarray, alpha: float) -> np.ndarray:
     return np.log(out, out=out)
 
 
+@storable("DMBRM")
 class DMBRM(Tagger):
     """P(w|f) = Σ_J P(J|f)·P(w|J) over the training images J, averaged over the descriptors.
 
@@ -74,6 +78,17 @@ class DMBRM(Tagger):
     topics : LDA topics for each histogram.
 
     None chooses a setting by leave-one-out F1 on the training images.
+
+    References
+    ----------
+    Murthy, Can and Manmatha, "A Hybrid Model for Automatic Image Annotation", 2014.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_multilabel_classification
+    >>> X, Y = make_multilabel_classification(n_classes=8, allow_unlabeled=False, random_state=0)
+    >>> DMBRM().fit(X[:80], Y[:80]).predict(X[80:], top=2).shape
+    (20, 8)
     """
 
     _scores_are_shares = True
@@ -94,69 +109,50 @@ class DMBRM(Tagger):
         self.topics = topics
         self.random_state = random_state
 
-    def _candidates(self, new: Features | None) -> np.ndarray | None:
-        """In a large space the sum over J is cut to the neighbours, which hold most of it."""
-        return self.space_.neighbours(LARGE_NEIGHBOURS, new).rows if self.space_.is_large else None
-
-    @staticmethod
-    def _likelihoods(
-        terms: np.ndarray, logs: np.ndarray, candidates: np.ndarray | None, own: Any
-    ) -> np.ndarray:
-        if candidates is not None:
-            return products(terms, logs, candidates)
-        out = terms @ logs.T
-        if own is not None:
-            out[np.arange(len(out)), own] = -np.inf
-        return out
-
-    def _votes(self, logits: np.ndarray, candidates: np.ndarray | None) -> np.ndarray:
-        if candidates is not None:
-            return votes(candidates, softmax(logits), self.labels_)
-        labels = self.labels_.astype(np.float32)
-        return softmax(logits) @ (labels.toarray() if labels.shape[1] <= _DENSE_TAGS else labels)
-
     def _smoothed(self, shares: np.ndarray, beta: float) -> np.ndarray:
         return (beta * shares + self.counts_.astype(np.float32)) / (beta + len(self.space_))
 
     def _trials(
-        self, terms: np.ndarray, rows: np.ndarray, candidates: np.ndarray | None
+        self, terms: np.ndarray, rows: np.ndarray, candidates: AllImages | Neighbours
     ) -> Iterator[tuple[tuple[float, float], float, np.ndarray]]:
         """((α, sharpness), pseudo-count, leave-one-out votes of `rows`) over the grid."""
         for alpha in _ALPHAS if self.alpha is None else (self.alpha,):
             logs = log_term_probabilities(terms, alpha)
-            likelihoods = self._likelihoods(terms[rows], logs, candidates, rows)
+            likelihoods = candidates.products(terms[rows], logs)
             # The likeliest images' spread sets the unit, so that one grid fits any descriptor.
-            likeliest = np.sort(likelihoods[:200], axis=1)[:, 1:][:, -LARGE_NEIGHBOURS:]
+            likeliest = np.sort(likelihoods[:200], axis=1)[:, 1:][:, -_LIKELIEST:]
             unit = 0.5 / max(float(likeliest.std(axis=1).mean()) if likeliest.size else 1, 1e-6)
             for sharpness in (1.0,) if self.pseudo_count else _SHARPNESSES:
                 count = self.pseudo_count or sharpness * unit
-                yield (alpha, sharpness), count, self._votes(count * likelihoods, candidates)
+                shares = candidates.votes(softmax(count * likelihoods), self.labels_)
+                yield (alpha, sharpness), count, shares
 
-    def _choose_settings(self, terms: list[np.ndarray], candidates: np.ndarray | None) -> None:
-        judge = Judge(self.labels_, 1500)
-        candidates = None if candidates is None else candidates[judge.rows]
+    def _choose_settings(self, terms: list[np.ndarray]) -> None:
+        validation = Validation(self.labels_, 1500)
+        candidates = self.space_.candidates().of(validation.rows)
         shares: dict[tuple[float, float], Any] = {}
         counts: dict[tuple[float, float], list[float]] = {}
         for own in progress.track(terms, "Choosing DMBRM's smoothing"):
-            for setting, count, vote in self._trials(own, judge.rows, candidates):
+            for setting, count, vote in self._trials(own, validation.rows, candidates):
                 shares[setting] = shares.get(setting, 0) + vote / len(terms)
                 counts.setdefault(setting, []).append(count)
         betas = [self.beta] if self.beta else [b * len(self.space_) for b in _BETAS]
         grid = [(setting, beta) for setting in shares for beta in betas]
-        setting, beta = judge.choose(grid, lambda pair: self._smoothed(shares[pair[0]], pair[1]))
+        setting, beta = validation.choose(
+            grid, lambda pair: self._smoothed(shares[pair[0]], pair[1])
+        )
         self.pseudo_counts_ = counts[setting]
         count = float(np.median(self.pseudo_counts_))
         self.settings_ = {"alpha": setting[0], "beta": beta, "pseudo_count": count}
 
-    def _posterior(self, terms: list[np.ndarray], candidates: Any, held_out: bool) -> np.ndarray:
-        images = len(terms[0])
+    def _posterior(self, terms: list[np.ndarray], new: Features | None = None) -> np.ndarray:
+        images, candidates = len(terms[0]), self.space_.candidates(new)
         shares = np.zeros((images, self.labels_.shape[1]), np.float32)
         for own, logs, count in zip(terms, self.logs_, self.pseudo_counts_, strict=True):
             for rows in blocks(images, 1024):
-                near = None if candidates is None else candidates[rows]
-                skipped = np.arange(images)[rows] if held_out else None
-                logits = count * self._likelihoods(own[rows], logs, near, skipped)
-                shares[rows] += self._votes(logits, near) / len(terms)
+                near = candidates.of(rows)
+                posterior = softmax(count * near.products(own[rows], logs))
+                shares[rows] += near.votes(posterior, self.labels_) / len(terms)
         return self._smoothed(shares, self.settings_["beta"])
 
     def _fit(self, confirmed_absent: Any) -> np.ndarray:
@@ -164,11 +160,10 @@ class DMBRM(Tagger):
         for one in progress.track(self.space_.features.descriptors, "Learning visual terms"):
             self.visterms_.append(Visterms.fit(one, self.topics, self.random_state))
             terms.append(self.visterms_[-1](one.values))
-        candidates = self._candidates(None)
-        self._choose_settings(terms, candidates)
+        self._choose_settings(terms)
         self.logs_ = [log_term_probabilities(own, self.settings_["alpha"]) for own in terms]
-        return self._posterior(terms, candidates, held_out=True)
+        return self._posterior(terms)
 
     def _score(self, features: Features) -> np.ndarray:
         terms = [make(one.values) for make, one in zip(self.visterms_, features, strict=True)]
-        return self._posterior(terms, self._candidates(features), held_out=False)
+        return self._posterior(terms, features)

@@ -9,20 +9,22 @@ from scipy import sparse
 from scipy.optimize import nnls
 from scipy.special import ndtr, ndtri
 
-from annotator import progress
 from annotator.features.descriptor import Features
-from annotator.features.space import Space
+from annotator.kernels import space_for
 from annotator.models.base import Tagger
 from annotator.models.calibration import Scaling, Sigmoids
 from annotator.models.dmbrm import DMBRM
 from annotator.models.fusion import WEIGHTS, fuse
+from annotator.models.selection import Validation
 from annotator.models.svm import SVM
-from annotator.models.validation import Judge
+from annotator.utils import progress
+from annotator.utils.storable import storable
 
 Reading = Literal["standard", "damped", "root", "probit-range", "probit-cdf", "none"]
 _POWERS = {"standard": 1.0, "damped": 0.75, "root": 0.5}
 
 
+@storable("PerWord")
 @dataclass
 class PerWord:
     """A reading of the paper's "normal inverse CDF, then back to [0, 1]" for probabilities p.
@@ -34,17 +36,19 @@ class PerWord:
     """
 
     reading: Reading
+    power: float
     scaling: Scaling
 
     @staticmethod
-    def _linked(reading: Reading, p: np.ndarray) -> np.ndarray:
+    def _linked(reading: Reading, power: float, p: np.ndarray) -> np.ndarray:
         if reading.startswith("probit"):
             return ndtri(np.clip(p, 1e-7, 1 - 1e-6))
-        return p ** _POWERS.get(reading, 1.0)
+        return p**power
 
     @staticmethod
     def fit(reading: Reading, held_out: np.ndarray, universal: np.ndarray) -> "PerWord":
-        values, tags = PerWord._linked(reading, held_out), held_out.shape[1]
+        power = _POWERS.get(reading, 1.0)
+        values, tags = PerWord._linked(reading, power, held_out), held_out.shape[1]
         scaling = Scaling(np.ones(tags), np.zeros(tags))
         if reading == "probit-range":
             slopes = 1 / np.maximum(np.ptp(values, axis=0), 0.5)
@@ -55,23 +59,27 @@ class PerWord:
             most = len(values) ** 0.5
             scaling = Scaling(scaling.slopes / most, scaling.intercepts / most)
         scaling.lift(universal, 8 if reading == "probit-cdf" else 1)
-        return PerWord(reading, scaling)
+        return PerWord(reading, power, scaling)
 
     def __call__(self, p: np.ndarray) -> np.ndarray:
-        values = self.scaling(self._linked(self.reading, p))
+        values = self.scaling(self._linked(self.reading, self.power, p))
         return ndtr(values) if self.reading == "probit-cdf" else values
 
 
-def _descriptor_shares(scores: list[np.ndarray], judge: Judge) -> np.ndarray:
+def _descriptor_shares(scores: list[np.ndarray], validation: Validation) -> np.ndarray:
     """Non-negative least squares from standardised scores to standardised tags, summing to 1."""
     *columns, tags = (
         Scaling.standard(sample)(sample).ravel()
-        for sample in [*(own[judge.rows] for own in scores), judge.truth.astype(np.float32)]
+        for sample in [
+            *(own[validation.rows] for own in scores),
+            validation.truth.astype(np.float32),
+        ]
     )
     shares = nnls(np.array(columns, float).T, tags)[0]
     return shares / shares.sum() if shares.any() else np.full(len(scores), 1 / len(scores))
 
 
+@storable("SVMDMBRM")
 class SVMDMBRM(Tagger):
     """(1 − λ)·P_D + λ·P_G, each side averaged over the descriptors and normalised per word.
 
@@ -84,6 +92,17 @@ class SVMDMBRM(Tagger):
         weight out of both sides. False averages all equally, as the paper does.
 
     None chooses a setting on held-out training data.
+
+    References
+    ----------
+    Murthy, Can and Manmatha, "A Hybrid Model for Automatic Image Annotation", 2014.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_multilabel_classification
+    >>> X, Y = make_multilabel_classification(n_classes=8, allow_unlabeled=False, random_state=0)
+    >>> SVMDMBRM(weight=0.5).fit(X[:80], Y[:80]).predict(X[80:], top=2).shape
+    (20, 8)
     """
 
     _score_matrices = 8
@@ -111,19 +130,19 @@ class SVMDMBRM(Tagger):
                 kernel="intersection" if one.is_histogram else "rbf",
                 C=self.C,
                 normalisation="none",
-                folds=3 if self.space_.is_large else 5,
+                folds=self.space_.folds,
                 random_state=self.random_state,
             )
             if len(descriptors) == 1:
                 svm.fit(self.space_, self.labels_)
             else:
                 with progress.listening(None):
-                    svm.fit(Space(Features([one])), self.labels_).space_.release()
+                    svm.fit(space_for(Features([one])), self.labels_).space_.release()
             scores.append(svm._take_held_out())
             svms.append(svm)
         shares = np.full(len(svms), 1 / len(svms))
         if self.weigh_descriptors and len(svms) > 1:
-            shares = _descriptor_shares(scores, Judge(self.labels_, 5000))
+            shares = _descriptor_shares(scores, Validation(self.labels_, 5000))
         self.used_ = np.flatnonzero(shares).tolist()
         self.svms_, self.shares_ = [svms[at] for at in self.used_], shares[self.used_].tolist()
         mean = self._mean(scores[at] for at in self.used_)
@@ -144,7 +163,7 @@ class SVMDMBRM(Tagger):
         svm_side = self._fit_svms()
         space = self.space_
         if len(self.used_) < len(space.features.names):
-            space = Space(self._used(space.features))
+            space = space_for(self._used(space.features))
         self.dmbrm_ = DMBRM(random_state=self.random_state).fit(space, self.labels_)
         fused = self._fit_fusion((svm_side, self.dmbrm_._take_held_out()))
         self.settings_ |= self.dmbrm_.settings_
@@ -152,14 +171,14 @@ class SVMDMBRM(Tagger):
 
     def _fit_fusion(self, sides: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         """Choose the reading and λ by the paper's two aims: F1, and the share of tags recalled."""
-        judge, universal = Judge(self.labels_), self.counts_ == len(self.space_)
-        samples = [side[judge.rows] for side in sides]
+        validation, universal = Validation(self.labels_), self.counts_ == len(self.space_)
+        samples = [side[validation.rows] for side in sides]
         quality: dict[tuple[Any, float], float] = {}
         for reading in (self.normalisation,) if self.normalisation else get_args(Reading):
             svm, dmbrm = (PerWord.fit(reading, sample, universal)(sample) for sample in samples)
             for weight in WEIGHTS[::2] if self.weight is None else (self.weight,):
-                found = judge.measures(fuse(svm, dmbrm, weight))
-                quality[reading, weight] = found["f1"] + found["n_plus"] / judge.tags_present
+                found = validation.measures(fuse(svm, dmbrm, weight))
+                quality[reading, weight] = found["f1"] + found["n_plus"] / validation.tags_present
         # Of equally good weights, the one nearest to the paper's 0.5.
         reading, weight = max(quality, key=lambda s: (quality[s], -abs(s[1] - 0.5)))
         self.settings_ = {"weight": weight, "normalisation": reading}
@@ -173,10 +192,14 @@ class SVMDMBRM(Tagger):
         sides = self.sigmoids_(mean), self.dmbrm_._score(features)
         return np.array([scale(side) for scale, side in zip(self.per_word_, sides, strict=True)])
 
+    def scores_and_parts(self, X: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        svm, dmbrm = self.sides(X)
+        return fuse(svm, dmbrm, self.settings_["weight"]), (svm, dmbrm)
+
     def sides(self, X: Any) -> np.ndarray:
         """The normalised scores of the SVMs and of DMBRM, for fusing with any λ."""
         sides = np.concatenate(self._in_blocks(X, self._sides), axis=1, dtype=np.float32)
-        return self._widened(sides)
+        return self._with_all_tags(sides)
 
     def _score(self, features: Features) -> np.ndarray:
         svm, dmbrm = self._sides(features)

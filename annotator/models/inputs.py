@@ -7,10 +7,9 @@ from scipy import sparse
 
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
-from annotator.features.encoders import DINOV2, SHORT_DINOV2, unit_rows
-from annotator.features.space import Space
-
-_SHORTENED = DINOV2.name, SHORT_DINOV2.width, DINOV2.width
+from annotator.features.encoders import narrowed_to
+from annotator.kernels import space_for
+from annotator.kernels.space import Space
 
 
 def _dense(X: Any) -> np.ndarray:
@@ -20,7 +19,7 @@ def _dense(X: Any) -> np.ndarray:
 def as_space(X: Any) -> Space:
     if isinstance(X, Space):
         return X
-    return Space(
+    return space_for(
         X if isinstance(X, Features) else Features([Descriptor.from_array("X", _dense(X))])
     )
 
@@ -40,9 +39,7 @@ def features_like(learned: Features, X: Any) -> Features:
     """`X` in the form of `learned`: the training rows, not this batch, say what is a histogram."""
     given = [one.values for one in X] if isinstance(X, Features) else [np.atleast_2d(_dense(X))]
     for at, (old, values) in enumerate(zip(learned, given, strict=False)):
-        # A model of DINOv2's shorter vectors takes the like columns of the longer ones.
-        if (old.name, old.values.shape[1], values.shape[1]) == _SHORTENED:
-            given[at] = unit_rows(values[:, : SHORT_DINOV2.width])
+        given[at] = narrowed_to(old, values)
     found, expected = [v.shape[1] for v in given], [one.values.shape[1] for one in learned]
     if found != expected or not len(given[0]):
         raise InputError(

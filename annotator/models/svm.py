@@ -5,26 +5,28 @@ from typing import Any, Literal, get_args
 import numpy as np
 from scipy import sparse
 
-from annotator import memory, metrics
+from annotator import metrics
 from annotator.features.descriptor import Features
-from annotator.features.distances import spread_sample
-from annotator.features.kernels import Approximation, Kind
-from annotator.features.space import Shared, Space
+from annotator.kernels.distances import sample_rows
+from annotator.kernels.exact import exact_sample
+from annotator.kernels.functions import Kind
+from annotator.kernels.space import Space
 from annotator.models.base import Tagger
 from annotator.models.calibration import Calibration, Scaling, Sigmoids
-from annotator.models.svm_training import Loss, Problems, train
+from annotator.models.selection import Validation, assign_folds
+from annotator.models.svm_training import Loss, Problems, train, train_on_kernel
 from annotator.models.tolerance import EQUAL_WEIGHTS, Tolerance, VisualScaling
-from annotator.models.validation import Judge, assign_folds
+from annotator.utils.storable import storable
 
 Normalisation = Literal["auto", "none", "platt", "standard"]
 
-_RANK = 1536
 _GAMMAS = (1.0, 2.0, 4.0)
 _CS = (1.0, 4.0, 16.0)
 _LINEAR_CS = (0.25, 1.0, 4.0)
 _SEARCH_TAGS = 40
 
 
+@storable("SVM")
 class SVM(Tagger):
     """For each tag, minimise ½‖w‖² + C·Σ loss(y·f(x)).
 
@@ -40,9 +42,18 @@ class SVM(Tagger):
         of the tolerance t. Weights of 0 give t = 1.
     folds : the number of folds for the out-of-fold scores.
     tol : the largest violation of an optimality condition that the solver leaves.
-    """
 
-    support_: sparse.csr_array | None = None  # Version 1 model files have none.
+    References
+    ----------
+    Verma and Jawahar, "Exploring SVM for Image Annotation in Presence of Confusing Labels", 2013.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_multilabel_classification
+    >>> X, Y = make_multilabel_classification(n_classes=8, allow_unlabeled=False, random_state=0)
+    >>> SVM(loss="vt").fit(X[:80], Y[:80]).predict(X[80:], top=2).shape
+    (20, 8)
+    """
 
     def __init__(
         self,
@@ -71,12 +82,8 @@ class SVM(Tagger):
         self.tol = tol
         self.random_state = random_state
 
-    def _shares(self, space: Space) -> tuple[Shared, ...]:
-        used: dict[Shared, bool] = {
-            "kernel": self.kernel == "chi2",
-            "neighbours": self.loss != "hinge" or space.is_large,
-        }
-        return tuple(name for name in used if used[name])
+    def prepare(self, space: Space) -> None:
+        space.prepare(self.kernel, neighbours=self.loss != "hinge")
 
     def _problems(
         self, space: Space, labels: sparse.csr_array, confirmed: Any, active: Any, C: Any
@@ -98,28 +105,27 @@ class SVM(Tagger):
 
     def _choose_settings(self) -> tuple[float, float]:
         """γ and C, by mAP on a third of the training images and a sample of the tags."""
-        space, labels = self.space_, self.labels_
         uses_gamma = self.kernel in ("chi2", "rbf") or (
-            self.kernel == "intersection" and not all(one.is_histogram for one in space.features)
+            self.kernel == "intersection"
+            and not all(one.is_histogram for one in self.space_.features)
         )
         gammas = (self.gamma or 1.0,) if self.gamma or not uses_gamma else _GAMMAS
         Cs = (self.C,) if self.C else _LINEAR_CS if self.kernel == "linear" else _CS
         if len(gammas) == len(Cs) == 1:
             return gammas[0], Cs[0]
-        if space.is_large:
-            rows = spread_sample(len(space), max(min(memory.exact_limit(), 4000), 2))
-            space, labels = Space(space.features[rows], exact=True), labels[rows]
+        space, rows = exact_sample(self.space_, self.space_.tuning_size)
+        labels = self.labels_[rows]
         held = assign_folds(labels, 3, self.random_state) == 0
         truth = labels[held].toarray()
         usable = np.flatnonzero(truth.any(axis=0) & (labels[~held].sum(axis=0) > 0))
         if len(usable) == 0:
             return gammas[len(gammas) // 2], Cs[len(Cs) // 2]
-        columns = usable[spread_sample(len(usable), _SEARCH_TAGS)]
+        columns = usable[sample_rows(len(usable), _SEARCH_TAGS)]
         problems = self._problems(space, labels, None, [~held], Cs)
         quality = {}
         for gamma in gammas:
             kernel, picks = space.kernel(self.kernel, gamma), (slice(None), held)
-            scores = train(kernel, problems, picks, tolerance=self.tol, columns=columns).scores
+            *_, scores = train_on_kernel(kernel, problems, picks, tol=self.tol, columns=columns)
             for C, own in zip(Cs, scores, strict=True):
                 quality[gamma, C] = metrics.mean_average_precision(truth[:, columns], own)
         return max(quality, key=quality.__getitem__)
@@ -135,13 +141,9 @@ class SVM(Tagger):
         self.settings_ = {"C": C, "gamma": gamma}
         fold_of = assign_folds(labels, self.folds, self.random_state)
         active = [fold_of != fold for fold in range(-1, self.folds)]
-        self.weights_, self.biases_, held_out, self.support_ = train(
-            self._matrix(None),
-            self._problems(space, labels, confirmed_absent, active, [C]),
-            (fold_of + 1, np.arange(len(space))),
-            tolerance=self.tol,
-            task="Training an SVM for each tag",
-        )
+        problems = self._problems(space, labels, confirmed_absent, active, [C])
+        picks = fold_of + 1, np.arange(len(space))
+        self.model_, held_out = train(space, self.kernel, gamma, problems, picks, self.tol)
         self.scaling_ = self._choose_scaling(held_out)
         return self.scaling_(held_out)
 
@@ -153,8 +155,8 @@ class SVM(Tagger):
             "none": lambda: Scaling(np.ones(tags), np.zeros(tags)),
         }
         scalings = {n: make() for n, make in makers.items() if self.normalisation in (n, "auto")}
-        judge = Judge(self.labels_)
-        name = judge.choose(scalings, lambda name: scalings[name](held_out[judge.rows]))
+        validation = Validation(self.labels_)
+        name = validation.choose(scalings, lambda name: scalings[name](held_out[validation.rows]))
         self.settings_["normalisation"] = name
         if name == "standard":
             scalings[name].lift(self.counts_ == len(held_out), len(held_out) ** 0.5)
@@ -165,16 +167,5 @@ class SVM(Tagger):
             return Calibration(self.columns_, None)
         return super()._calibration(held_out)
 
-    def _matrix(self, new: Features | None) -> np.ndarray | Approximation:
-        if self.space_.is_large:
-            return self.space_.approximation(self.kernel, self.settings_["gamma"], new, _RANK)
-        return self.space_.kernel(self.kernel, self.settings_["gamma"], new)
-
     def _score(self, features: Features) -> np.ndarray:
-        matrix = self._matrix(features)
-        if not isinstance(matrix, Approximation):
-            return self.scaling_(matrix @ self.weights_ + self.biases_)
-        scores = matrix.factor @ self.weights_ + self.biases_
-        if self.support_ is not None:
-            scores += (matrix.missed @ self.support_).toarray()
-        return self.scaling_(scores)
+        return self.scaling_(self.model_(features))

@@ -1,22 +1,28 @@
 """Training one SVM for each tag, with its folds, on a kernel or on a low-rank factor."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from annotator.features.kernels import Approximation
-from annotator.models.ridge_solver import fit_factor
-from annotator.models.solver import BIAS, Solver
+from annotator.features.descriptor import Features
+from annotator.kernels.functions import Kind
+from annotator.kernels.low_rank import Approximation, LowRankSpace, Nystrom
+from annotator.kernels.space import Space
+from annotator.models.solvers.dual_svm import BIAS, Solver
+from annotator.models.solvers.ridge import LinearModel, fit_factor
 from annotator.models.tolerance import Tolerance
-from annotator.parallel import spread
+from annotator.utils.parallel import distribute
+from annotator.utils.storable import storable
 
 Loss = Literal["hinge", "vt", "relaxed"]
 
+_RANK = 1536
 _TAGS_PER_TASK = 8
 # On a factor, a tag learns from about this many positives and their hardest negatives.
 _MOST_POSITIVES, _NEGATIVES_PER_POSITIVE, _FEWEST_NEGATIVES = 700, 3, 600
@@ -56,22 +62,24 @@ class Problems:
         return signs, 1 / np.maximum(t, 1e-3), caps * t
 
 
-class Trained(NamedTuple):
-    """The first problem's model, as `kernel_or_factor @ weights + biases`, and chosen scores.
+@storable("LowRankSVMs")
+@dataclass(eq=False)
+class LowRankSVMs(LinearModel):
+    """Adds what the low-rank kernel misses between an image and the nearby support vectors."""
 
-    With an `Approximation`, its `missed @ support` is added.
-    """
+    basis: Nystrom
+    space: LowRankSpace
+    support: sparse.csr_array
 
-    weights: np.ndarray
-    biases: np.ndarray
-    scores: np.ndarray
-    support: sparse.csr_array | None
+    def __call__(self, features: Features) -> np.ndarray:
+        factor, correction = self.space.approximation(self.basis, features)
+        return factor @ self.weights + self.offsets + (correction @ self.support).toarray()
 
 
 def _on_kernel(
-    columns: np.ndarray, kernel: np.ndarray, problems: Problems, picks: tuple, tolerance: float
+    columns: np.ndarray, kernel: np.ndarray, problems: Problems, picks: tuple, tol: float
 ) -> list[tuple]:
-    solver, results = Solver(kernel, tolerance), []
+    solver, results = Solver(kernel, tol), []
     for column in columns:
         betas, scores, converged = solver(*problems(column))
         results.append((betas[0], BIAS * betas[0].sum(), scores[picks], converged, None))
@@ -83,24 +91,24 @@ def _on_factor(
     kernel: Approximation,
     problems: Problems,
     picks: tuple,
-    tolerance: float,
+    tol: float,
 ) -> list[tuple]:
     """The solver gets the exact diagonal alone, which keeps its kernel positive definite."""
-    factor, missed = kernel
-    diagonal, solved = np.maximum(missed.diagonal(), 0), []
+    factor, correction = kernel
+    diagonal, solved = np.maximum(correction.diagonal(), 0), []
     for column, rows in zip(*task, strict=True):
         signs, margins, caps = problems(column)
         part = factor[rows]
         among = part @ part.T
         among[np.diag_indices_from(among)] += diagonal[rows]
-        solver = Solver(among, tolerance)
+        solver = Solver(among, tol)
         betas, _, converged = solver(signs[rows], margins[:, rows], caps[:, rows])
         solved.append((betas @ part, rows, betas, converged))
     smooth = np.split(np.vstack([one[0] for one in solved]) @ factor.T, len(solved))
     results = []
     for (weights, rows, betas, converged), scores in zip(solved, smooth, strict=True):
         biases = BIAS * betas.sum(axis=1)
-        scores += biases[:, None] + (missed[:, rows] @ betas.T).T
+        scores += biases[:, None] + (correction[:, rows] @ betas.T).T
         used = np.flatnonzero(betas[0])
         support = sparse.csr_array((betas[0, used], rows[used], [0, len(used)]), (1, len(factor)))
         results.append((weights[0], biases[0], scores[picks], converged, support))
@@ -124,40 +132,64 @@ def _likely_support(factor: np.ndarray, by_tag: sparse.csc_array) -> list[np.nda
     return subsets
 
 
-def train(
-    matrix: np.ndarray | Approximation,
-    problems: Problems,
-    picks: tuple,
-    *,
-    tolerance: float,
-    columns: np.ndarray | None = None,
-    task: str | None = None,
-) -> Trained:
-    """Solve the tags in `columns` (default: all). `picks` indexes the problems × images scores."""
-    columns = np.arange(problems.by_tag.shape[1]) if columns is None else columns
-    # Common tags take longest: start them first, and deal them out evenly.
-    columns_by_cost = columns[np.argsort(-np.diff(problems.by_tag.indptr)[columns], kind="stable")]
+def _in_tasks(problems: Problems, columns: np.ndarray) -> list[np.ndarray]:
+    """Common tags take longest: start them first, and deal them out evenly."""
+    by_cost = columns[np.argsort(-np.diff(problems.by_tag.indptr)[columns], kind="stable")]
     count = -(-len(columns) // _TAGS_PER_TASK)
-    chunks = [columns_by_cost[start::count] for start in range(count)]
-    items: list = chunks
-    if is_factor := isinstance(matrix, Approximation):
-        subsets = _likely_support(matrix.factor, problems.by_tag)
-        matrix = matrix._replace(missed=matrix.missed.tocsc())  # Each tag takes some columns.
-        items = [(chunk, [subsets[column] for column in chunk]) for chunk in chunks]
-    work: Any = _on_factor if is_factor else _on_kernel
-    with threadpool_limits(1 if is_factor else None):
-        done = list(spread(work, items, matrix, problems, picks, tolerance, task=task))
-    result_of = dict(zip(np.concatenate(chunks), (r for part in done for r in part), strict=True))
-    weights, biases, scores, converged, support = zip(*(result_of[c] for c in columns), strict=True)
+    return [by_cost[start::count] for start in range(count)]
+
+
+def _joined(chunks: list[np.ndarray], done: Iterable[list[tuple]]) -> tuple[Any, ...]:
+    """Weights, biases, scores and support vectors, with the tags in the order of their columns."""
+    results = [result for part in done for result in part]
+    ordered = (results[at] for at in np.argsort(np.concatenate(chunks)))
+    weights, biases, scores, converged, support = zip(*ordered, strict=True)
     if not all(converged):
         warnings.warn(
             f"The SVM solver stopped early on {converged.count(False)} tags; try a smaller C.",
             ConvergenceWarning,
             stacklevel=2,
         )
-    return Trained(
-        np.stack(weights, -1),
-        np.array(biases, np.float32),
-        np.stack(scores, -1),
-        sparse.vstack(support).T.tocsr() if is_factor else None,
+    return np.stack(weights, -1), np.array(biases, np.float32), np.stack(scores, -1), support
+
+
+def train_on_kernel(
+    kernel: np.ndarray,
+    problems: Problems,
+    picks: tuple,
+    *,
+    tol: float,
+    columns: np.ndarray | None = None,
+    task: str | None = None,
+) -> tuple[np.ndarray, ...]:
+    """The first problem's weights and biases for the rising `columns` (default: all), and scores.
+
+    `picks` indexes the problems × images scores of each tag.
+    """
+    chunks = _in_tasks(
+        problems, np.arange(problems.by_tag.shape[1]) if columns is None else columns
     )
+    done = distribute(_on_kernel, chunks, kernel, problems, picks, tol, task=task)
+    return _joined(chunks, done)[:3]
+
+
+def train(
+    space: Space, kind: Kind, gamma: float, problems: Problems, picks: tuple, tol: float
+) -> tuple[LinearModel, np.ndarray]:
+    """The first problem's model of every tag, and the scores that `picks` chooses."""
+    task = "Training an SVM for each tag"
+    if not isinstance(space, LowRankSpace):
+        kernel = space.kernel(kind, gamma)
+        weights, biases, scores = train_on_kernel(kernel, problems, picks, tol=tol, task=task)
+        return LinearModel(space.basis(kind, gamma), weights, biases), scores
+    # Without the whole kernel, each tag is solved on the images likely to be support vectors.
+    basis = space.basis(kind, gamma, _RANK)
+    factor, correction = space.approximation(basis)
+    subsets = _likely_support(factor, problems.by_tag)
+    chunks = _in_tasks(problems, np.arange(len(subsets)))
+    items = [(chunk, [subsets[column] for column in chunk]) for chunk in chunks]
+    by_column = Approximation(factor, correction.tocsc())
+    with threadpool_limits(1):
+        done = distribute(_on_factor, items, by_column, problems, picks, tol, task=task)
+        weights, biases, scores, support = _joined(chunks, done)
+    return LowRankSVMs(basis, weights, biases, space, sparse.vstack(support).T.tocsr()), scores

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from scipy import sparse
 
-from annotator.features.space import LARGE_NEIGHBOURS
+from annotator.kernels.space import NEIGHBOURS
 from annotator.models.inputs import as_labels, as_space
 
 VisualScaling = Literal["max", "range", "rank", "gaussian"]
@@ -46,6 +46,18 @@ class Tolerance:
     is the share of them that lie farther, and "gaussian" is exp(−(d/σ)²), σ being the usual
     distance to a fifth neighbour. In a large space an image with no positive among its
     approximate neighbours gets 0. `rows` are the numbers by which `explain` names the images.
+
+    References
+    ----------
+    Verma and Jawahar, "Exploring SVM for Image Annotation in Presence of Confusing Labels", 2013.
+
+    Examples
+    --------
+    The last image lacks the first tag, yet lies among the images that have it.
+
+    >>> X, Y = [[0.0], [0.2], [5.0], [5.2], [0.1]], [[1, 0], [1, 0], [0, 1], [0, 1], [0, 1]]
+    >>> Tolerance(X, Y).explain(0, k=1)["row"].tolist()
+    [4, 2, 3]
     """
 
     def __init__(
@@ -63,10 +75,9 @@ class Tolerance:
         labels, self.scaling = as_labels(Y, len(space)), scaling
         self._labels, self._by_tag = labels, labels.tocsc()
         self._confirmed = None if confirmed_absent is None else confirmed_absent.tocsc()
-        self._neighbours = space.neighbours(LARGE_NEIGHBOURS)
-        self._distances = None if space.is_large else space.distances
-        spread = self._neighbours.distances if self._distances is None else self._distances
-        self._largest = max(float(spread.max()), 1.0)
+        self._neighbours = space.neighbours(NEIGHBOURS)
+        self._known = space.known_distances()
+        self._largest = max(float(self._known.distances.max()), 1.0)
         self._usual = max(float(np.median(self._neighbours.first(5).distances[:, -1])), 1e-6)
         # With a last entry, so that −1 for "none" stays −1.
         self._names = np.append(np.arange(len(space)) if rows is None else rows, -1)
@@ -87,19 +98,6 @@ class Tolerance:
         images = self._labels.shape[0]
         rows = rows[counted]
         return np.bincount(rows, 1 / places[counted], images), np.bincount(rows, minlength=images)
-
-    def _nearest_distance(self, positives: np.ndarray) -> np.ndarray:
-        if self._distances is not None:
-            return self._distances[positives].min(axis=0, initial=np.inf)
-        return self._nearest_listed(positives)[1]
-
-    def _nearest_listed(self, positives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows, distances = self._neighbours
-        is_positive = np.zeros(len(rows), bool)
-        is_positive[positives] = True
-        hits = is_positive[rows]
-        at = np.arange(len(rows)), hits.argmax(axis=1)
-        return np.where(hits[at], rows[at], -1), np.where(hits[at], distances[at], np.inf)
 
     def _visual(self, distance: np.ndarray, negative: np.ndarray) -> np.ndarray:
         among = distance[negative & np.isfinite(distance)]
@@ -126,7 +124,7 @@ class Tolerance:
         positives = self._positives(column, active)
         certain = np.zeros(self._labels.shape[0], bool) if active is None else ~active
         certain[positives] = True
-        visual = self._visual(self._nearest_distance(positives), ~certain)
+        visual = self._visual(self._known.distance_to(positives), ~certain)
         weighted, votes = self._reverse_counts(positives, k, active)
         cooccurrence = np.zeros(len(certain))
         np.maximum.at(cooccurrence, self._owners, self._cosines(positives, active))
@@ -144,10 +142,7 @@ class Tolerance:
         import pandas as pd
 
         positives, parts = self._positives(column, None), self.parts(column, k)
-        if self._distances is None or len(positives) == 0:
-            nearest = self._nearest_listed(positives)[0]
-        else:
-            nearest = positives[self._distances[positives].argmin(axis=0)]
+        nearest = self._known.nearest_among(positives)
         cosines, partner = self._cosines(positives, None), np.full(len(nearest), -1)
         strongest = (cosines == parts.cooccurrence[self._owners]) & (cosines > 0)
         partner[self._owners[strongest]] = self._labels.indices[strongest]

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from annotator.features.descriptor import Features
-from annotator.features.neighbours import Neighbours, in_order
+from annotator.kernels.neighbours import Neighbours, in_order, votes
 from annotator.models.base import Tagger
-from annotator.models.validation import Judge
-from annotator.models.voting import crowding, learn_weights, softmax, votes
-from annotator.parallel import blocks, threads
+from annotator.models.selection import Validation
+from annotator.models.voting import hub_offsets, learn_weights, softmax
+from annotator.utils.parallel import blocks, threads
+from annotator.utils.storable import storable
 
 # Farther images have no weight left.
 _CANDIDATES = 400
@@ -31,6 +32,7 @@ def _best_places(rows: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
     return places.reshape(rows.shape)
 
 
+@storable("TwoPassKNN")
 class TwoPassKNN(Tagger):
     """The first pass keeps the `per_tag` nearest images of every tag, so that rare tags are as
     well represented as common ones. In the second, each votes with exp(−sharpness · distance).
@@ -41,6 +43,17 @@ class TwoPassKNN(Tagger):
     refined : weigh the descriptors as TagProp does, move away the images that are near to
         everything, and divide each tag's votes by the mean of its five highest held-out ones.
         False is plain 2PKNN.
+
+    References
+    ----------
+    Verma and Jawahar, "Image Annotation Using Metric Learning in Semantic Neighbourhoods", 2012.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_multilabel_classification
+    >>> X, Y = make_multilabel_classification(n_classes=8, allow_unlabeled=False, random_state=0)
+    >>> TwoPassKNN().fit(X[:80], Y[:80]).predict(X[80:], top=2).shape
+    (20, 8)
     """
 
     _scores_are_shares = True
@@ -58,7 +71,7 @@ class TwoPassKNN(Tagger):
         logits = np.where(places < per_tag, -sharpness * found.distances, -1e9)
         return votes(found.rows, softmax(logits), self.labels_)
 
-    def _from(self, found: Neighbours) -> np.ndarray:
+    def _votes(self, found: Neighbours) -> np.ndarray:
         def of_block(rows: slice) -> np.ndarray:
             part = found.of(rows)
             return self._vote(part, _best_places(part.rows, self.labels_), **self.settings_)
@@ -71,8 +84,8 @@ class TwoPassKNN(Tagger):
         return np.maximum(np.sort(held_out, axis=0)[-5:].mean(axis=0), 0.02)
 
     def _choose_settings(self, found: Neighbours) -> dict[str, Any]:
-        judge = Judge(self.labels_, 5000 if self.refined else 2500)
-        sample = found.of(judge.rows)
+        validation = Validation(self.labels_, 5000 if self.refined else 2500)
+        sample = found.of(validation.rows)
         places = _best_places(sample.rows, self.labels_)
 
         def scores_of(setting: tuple[int, float]) -> np.ndarray:
@@ -86,24 +99,25 @@ class TwoPassKNN(Tagger):
             [self.per_tag] if self.per_tag else [2, 5, 10],
             [self.sharpness] if self.sharpness else [factor * unit for factor in factors],
         )
-        return dict(zip(("per_tag", "sharpness"), judge.choose(grid, scores_of), strict=True))
+        return dict(zip(("per_tag", "sharpness"), validation.choose(grid, scores_of), strict=True))
 
     def _fit(self, confirmed_absent: Any) -> np.ndarray:
-        rows, distances = self.space_.neighbours(_CANDIDATES)
+        self.candidates_ = _CANDIDATES
+        rows, distances = self.space_.neighbours(self.candidates_)
         self.weights_: np.ndarray | None = None
         if self.refined and len(self.space_.features.names) > 1:
             parts = self.space_.distance_parts(rows)
             self.weights_ = learn_weights(rows[:, :200], parts[:, :200], self.labels_)
             distances = parts @ self.weights_
-        self.crowding_ = self.refined * crowding(distances)
-        found = in_order(rows, distances + self.crowding_[rows])
+        self.hub_offsets_ = hub_offsets(distances) if self.refined else np.zeros(len(rows), "f4")
+        found = in_order(rows, distances + self.hub_offsets_[rows])
         self.settings_ = self._choose_settings(found)
-        held_out = self._from(found)
+        held_out = self._votes(found)
         self.peaks_ = self._peaks(held_out)
         return held_out / self.peaks_
 
     def _score(self, features: Features) -> np.ndarray:
-        rows, distances = self.space_.neighbours(_CANDIDATES, features)
+        rows, distances = self.space_.neighbours(self.candidates_, features)
         if self.weights_ is not None:
             distances = self.space_.distance_parts(rows, features) @ self.weights_
-        return self._from(in_order(rows, distances + self.crowding_[rows])) / self.peaks_
+        return self._votes(in_order(rows, distances + self.hub_offsets_[rows])) / self.peaks_

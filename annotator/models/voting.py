@@ -1,19 +1,13 @@
-"""Neighbours voting for their tags, and the descriptor weights under which they vote best."""
+"""The weights of neighbours' votes, and the descriptor weights under which they vote best."""
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from annotator.features.distances import spread_sample
-from annotator.features.neighbours import links
+from annotator.kernels.distances import sample_rows
 
 _EPSILON = 1e-5
 _METRIC_IMAGES = 5000
-
-
-def votes(rows: np.ndarray, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
-    """For each image, the weighted sum of the tags of its neighbours `rows`."""
-    return (links(rows, weights, labels.shape[0]) @ labels.astype(np.float32)).toarray()
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -24,8 +18,8 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return out
 
 
-def crowding(distances: np.ndarray) -> np.ndarray:
-    """What to add to each image's distance from others, so that none is near to everything."""
+def hub_offsets(distances: np.ndarray) -> np.ndarray:
+    """What to add to each image's distance from others, so that no hub is near to everything."""
     usual = np.sort(distances, axis=1)[:, :20].mean(axis=1)
     return 0.5 * (usual.mean() - usual)
 
@@ -36,7 +30,7 @@ def learn_weights(rows: np.ndarray, parts: np.ndarray, labels: sparse.csr_array)
     It maximises the likelihood of the tags under the votes softmax(−w·d), with present and
     absent tags given equal total weight.
     """
-    sample = spread_sample(len(rows), _METRIC_IMAGES)
+    sample = sample_rows(len(rows), _METRIC_IMAGES)
     rows, parts, truth = rows[sample], parts[sample], labels[sample].toarray()
     entries = labels[rows.ravel()].tocoo()
     cells = entries.row // rows.shape[1] * truth.shape[1] + entries.col

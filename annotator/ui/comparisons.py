@@ -6,11 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from annotator import metrics
+from annotator.pipeline import experiments
 from annotator.ui import figures, widgets
+from annotator.ui.session import tasks
 from annotator.ui.text import MEASURES, TERMS
 from annotator.ui.view import View
-from annotator.workspace import experiments
-from annotator.workspace.results import Results
 
 
 def _measure(names: Sequence[str]) -> str:
@@ -20,21 +20,25 @@ def _measure(names: Sequence[str]) -> str:
     return name
 
 
-def _is_wanted(results: Results, work: str, label: str, *arguments: str) -> bool:
+def _is_wanted(view: View, task: tasks.Task, label: str, *arguments: str) -> bool:
     """Long work starts on request, and goes on being shown once it has been asked for."""
-    return results.was_asked(work, *arguments) or st.button(label, type="primary")
+    return view.was_asked(task, *arguments) or st.button(label, type="primary")
 
 
-def per_tag(view: View, results: Results, methods: list[str], top: int) -> None:
+def per_tag(view: View, methods: list[str], top: int) -> None:
     labels = {"F1": "f1", "Precision": "precision", "Recall": "recall", "mAP": "average_precision"}
     name = labels[widgets.choice("Measure", list(labels), "measure")]
+    tags = view.study.collection.tags
     table = pd.DataFrame(
         {
-            "tag": results.collection.tags,
-            "training": results.study.train_counts,
-            "test": results.study.truth.sum(axis=0),
+            "tag": tags,
+            "training": view.study.train_counts,
+            "test": view.study.truth.sum(axis=0),
         }
-        | {method: view.wait(results.per_tag(method, top))[name] for method in methods}
+        | {
+            method: view.compute(tasks.measured, metrics.per_tag, method, tags, top)[name]
+            for method in methods
+        }
     )
     table = table[table["test"] > 0].sort_values("training", ascending=False, kind="stable")
     columns = {method: st.column_config.NumberColumn(format="%.2f") for method in methods}
@@ -45,10 +49,10 @@ def per_tag(view: View, results: Results, methods: list[str], top: int) -> None:
     widgets.download("Download per tag", table, f"per-tag-{name}.csv")
 
 
-def intervals(view: View, results: Results, methods: list[str], top: int) -> None:
+def intervals(view: View, methods: list[str], top: int) -> None:
     name = _measure(("f1", "precision", "recall", "map"))
     table = pd.DataFrame(
-        [(m, *view.wait(results.measured(metrics.bootstrap, m, top))[name]) for m in methods],
+        [(m, *view.compute(tasks.measured, metrics.bootstrap, m, top)[name]) for m in methods],
         columns=["method", name, "low", "high"],
     )
     left, right = st.columns([3, 2], gap="large")
@@ -69,9 +73,9 @@ def intervals(view: View, results: Results, methods: list[str], top: int) -> Non
     )
 
 
-def by_number_of_tags(view: View, results: Results, methods: list[str], top: int) -> None:
+def by_number_of_tags(view: View, methods: list[str], top: int) -> None:
     name = _measure(("f1", "precision", "recall", "n_plus", "image_precision"))
-    sweeps = {method: view.wait(results.measures(method)) for method in methods}
+    sweeps = {method: view.compute(tasks.measures, method) for method in methods}
     series = {method: sweep[name] for method, sweep in sweeps.items()}
     tops = sweeps[methods[0]].index
     figures.show(
@@ -84,9 +88,12 @@ def by_number_of_tags(view: View, results: Results, methods: list[str], top: int
     widgets.download("Download for all methods", everything, "by-number-of-tags.csv")
 
 
-def by_frequency(view: View, results: Results, methods: list[str], top: int) -> None:
+def by_frequency(view: View, methods: list[str], top: int) -> None:
     name = _measure(("f1", "precision", "recall", "map"))
-    tables = {method: view.wait(results.by_frequency(method, top)) for method in methods}
+    counts = tuple(view.study.train_counts.tolist())
+    tables = {
+        m: view.compute(tasks.measured, metrics.by_frequency, m, counts, top) for m in methods
+    }
     groups = [f"{row.group} ({row.tags} tags)" for row in tables[methods[0]].itertuples()]
     series = {method: table[name] for method, table in tables.items()}
     figures.show(
@@ -96,13 +103,15 @@ def by_frequency(view: View, results: Results, methods: list[str], top: int) -> 
     widgets.table(table, {group: st.column_config.NumberColumn(format="%.3f") for group in groups})
 
 
-def descriptors(view: View, results: Results, methods: list[str], top: int) -> None:
+def descriptors(view: View, methods: list[str], top: int) -> None:
     st.caption(
         "What each descriptor contributes: how well 2PKNN does with it alone, at five tags an "
         "image, and the share of the weight that TagProp gives it among all of them."
     )
-    if results.trains_quickly or _is_wanted(results, "contributions", "Try each descriptor"):
-        table = view.wait(results.contributions()).sort_values("map", ascending=False)
+    if tasks.trains_quickly(view.study) or _is_wanted(
+        view, tasks.contributions, "Try each descriptor"
+    ):
+        table = view.compute(tasks.contributions).sort_values("map", ascending=False)
         figures.show(figures.bars(list(table["descriptor"]), table["map"], "mAP alone", 3))
         weight = st.column_config.NumberColumn("TagProp's weight", format="percent")
         widgets.table(
@@ -110,16 +119,16 @@ def descriptors(view: View, results: Results, methods: list[str], top: int) -> N
         )
 
 
-def hidden_tags(view: View, results: Results, methods: list[str], top: int) -> None:
+def hidden_tags(view: View, methods: list[str], top: int) -> None:
     st.caption(
         "Real collections are incompletely tagged. Each method is trained again with a random "
         "share of the training tags hidden, and measured on the whole test tags."
     )
     name, slot, curves = _measure(("map", "f1", "n_plus")), st.empty(), {}
-    if not _is_wanted(results, "with_tags_hidden", "Train with tags hidden", methods[0]):
+    if not _is_wanted(view, tasks.hidden_tag_curve, "Train with tags hidden", methods[0]):
         return
     for method in methods:
-        table = view.wait(results.with_tags_hidden(method))
+        table = view.compute(tasks.hidden_tag_curve, method)
         curves[method] = table[name]
         axis = {"tickformat": ".0%", "tickvals": list(table["hidden"])}
         with slot:
@@ -135,19 +144,19 @@ def hidden_tags(view: View, results: Results, methods: list[str], top: int) -> N
             )
 
 
-def reliability(view: View, results: Results, methods: list[str], top: int) -> None:
+def reliability(view: View, methods: list[str], top: int) -> None:
     st.caption(
         "Do the probabilities mean what they say? Of the test images given a tag with 80%, about "
         "80% should have it. Points below the dotted line are overconfident."
     )
     first = [view.method] if view.method in methods else methods[:1]
     chosen = st.multiselect("Methods", methods, first, key="methods", bind="query-params")
-    figures.show(figures.reliability({m: view.wait(results.reliability(m)) for m in chosen}))
+    figures.show(figures.reliability({m: view.compute(tasks.reliability, m) for m in chosen}))
 
 
-def published(view: View, results: Results, methods: list[str], top: int) -> None:
+def published(view: View, methods: list[str], top: int) -> None:
     table = experiments.published()
-    ours = experiments.benchmark_of(results.collection)
+    ours = experiments.benchmark_of(view.study.collection)
     names = sorted(table["benchmark"].unique(), key=lambda name: name != ours)
     benchmark = widgets.choice("Benchmark", names, "benchmark")
     table = table[table["benchmark"] == benchmark]
@@ -165,7 +174,7 @@ def published(view: View, results: Results, methods: list[str], top: int) -> Non
             {"figures": "ours", "name": method, "method": method, "top": count, "source": source}
             | dict(row)
             for method in methods
-            for count, row in view.wait(results.measures(method)).iterrows()
+            for count, row in view.compute(tasks.measures, method).iterrows()
             if count in {metrics.DEFAULT_TOP, *table["top"][table["method"] == method]}
         ]
         table = pd.concat([pd.DataFrame(measured), table]).sort_values(

@@ -9,9 +9,9 @@ import streamlit as st
 from annotator.errors import InputError
 from annotator.formats.text import counted
 from annotator.ui.gallery import Card, Proposal, new_events
+from annotator.ui.session.shared import SharedCollection
 from annotator.ui.text import plain
 from annotator.ui.view import View
-from annotator.workspace.workbench import Workbench
 
 RETRAIN_PAGE = "pages/fix/retrain.py"
 _WATCH_SECONDS = 2
@@ -33,18 +33,18 @@ def _skips() -> Skips:
     return st.session_state.setdefault("skipped", [])
 
 
-def undo(bench: Workbench, skips: Skips | None = None) -> None:
+def undo(shared: SharedCollection, skips: Skips | None = None) -> None:
     """Take back the last decision, or the last of `skips` if that came later."""
     with refusals_shown():
-        if skips and skips[-1][0] >= bench.now.revision:
+        if skips and skips[-1][0] >= shared.now.revision:
             skips.pop()
-        elif undone := bench.decisions.undo():
+        elif undone := shared.log.undo():
             st.toast(plain(f"Undone: {undone}"), icon=":material/undo:")
         else:
             st.toast("Nothing to undo.")
 
 
-def handle_events(bench: Workbench) -> bool:
+def handle_events(shared: SharedCollection) -> bool:
     """Carry out what was done in the galleries; False if nothing was.
 
     Streamlit starts a rerun before the last has ended, and may stop that one at any use of
@@ -56,12 +56,12 @@ def handle_events(bench: Workbench) -> bool:
             with refusals_shown():
                 match event["type"]:
                     case "accepted" | "rejected":
-                        bench.decisions.decide(event["pairs"], f"suggestion {event['type']}")
+                        shared.log.decide(event["pairs"], f"suggestion {event['type']}")
                     case "skipped":
                         pairs = {(image, tag) for image, tag, _ in event["pairs"]}
-                        skips.append((bench.now.revision, pairs))
+                        skips.append((shared.now.revision, pairs))
                     case "undo":
-                        undo(bench, skips)
+                        undo(shared, skips)
                     case "page":
                         st.session_state["page"] = event["page"]
                     case "open":
@@ -74,8 +74,9 @@ def proposal_card(view: View, image: str, tag: str, *, present: bool) -> Card:
     card = view.card(image, [tag])
     card.proposal = Proposal(tag, present)
     card.title = f"{'Add' if present else 'Remove'} “{tag}”?"
-    is_skipped = any((image, tag) in pairs for _, pairs in _skips())
-    card.status = view.now.outcome(image, tag, present) or "skipped" * is_skipped
+    card.status = view.now.outcome(image, tag, present)
+    if not card.status and any((image, tag) in pairs for _, pairs in _skips()):
+        card.status = "skipped"
     return card
 
 
@@ -84,15 +85,15 @@ def status(view: View) -> None:
     with st.container(key="status", horizontal=True, vertical_alignment="center", width="content"):
         if pending := view.now.decisions_since(view.trained):
             st.markdown(f"Results predate **{counted(pending, 'decision')}**", width="content")
-            st.button("Undo", key="undo", size="small", on_click=undo, args=[view.bench])
+            st.button("Undo", key="undo", size="small", on_click=undo, args=[view.shared])
             if st.button("Retrain", key="retrain", size="small", type="primary"):
-                view.bench.retrain()
+                view.shared.retrain()
                 st.switch_page(RETRAIN_PAGE)
-        _watch(view.bench, view.now.revision, view.trained.revision)
+        _watch(view.shared, view.now.revision, view.trained.revision)
 
 
 @st.fragment(run_every=_WATCH_SECONDS)
-def _watch(bench: Workbench, *drawn: int) -> None:
+def _watch(shared: SharedCollection, *drawn: int) -> None:
     """Redraws the page when another tab or a command decides or retrains."""
-    if (bench.now.revision, bench.trained.revision) != drawn:
+    if (shared.now.revision, shared.trained.revision) != drawn:
         st.rerun()

@@ -8,9 +8,9 @@ from streamlit.navigation.page import Page
 from annotator.errors import InputError
 from annotator.ui import editing, image_view, sidebar
 from annotator.ui.gallery import ASSETS, asset
+from annotator.ui.session.shared import OPENING
 from annotator.ui.text import plain
 from annotator.ui.view import View
-from annotator.workspace.workbench import OPENING
 
 
 def run(page: Page) -> None:
@@ -24,16 +24,18 @@ def run(page: Page) -> None:
         with st.container(key="frame", gap=None):
             script = asset("deep_link.js") if page.url_path else ""
             st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
-            bench, specs = sidebar.choose_collection()
+            shared, specs = sidebar.choose_collection()
             method = sidebar.choose_method()
-            editing.handle_events(bench)
-            view = st.session_state["view"] = View(bench, specs, method, bench.now, bench.trained)
+            editing.handle_events(shared)
+            view = st.session_state["view"] = View(
+                shared, specs, method, shared.now, shared.trained
+            )
             editing.status(view)
             image_view.show_if_asked(view)
         page.run()
     except InputError as error:
         st.error(plain(error), icon=":material/error:")
-        jobs = view.bench.jobs if view else OPENING
+        jobs = view.shared.jobs if view else OPENING
         if jobs.has_failures:
             st.button("Try again", on_click=jobs.forget_failures)
         if view is None and page.url_path == "open":

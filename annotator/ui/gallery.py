@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import streamlit as st
 
-from annotator.parallel import threads
-from annotator.workspace.thumbnails import thumbnail
+from annotator.storage.thumbnails import thumbnail
+from annotator.utils.parallel import threads
 
 PAGE_SIZE = 24
 ASSETS = Path(__file__).with_name("assets")

@@ -6,13 +6,13 @@ import streamlit as st
 from annotator.errors import InputError
 from annotator.formats.text import counted
 from annotator.models import METHODS
+from annotator.storage.thumbnails import thumbnail
 from annotator.ui import widgets
 from annotator.ui.editing import handle_events, refusals_shown
 from annotator.ui.gallery import gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import plain
 from annotator.ui.view import View
-from annotator.workspace.results import Results
-from annotator.workspace.thumbnails import thumbnail
 
 _NEIGHBOURS = 6
 _TAGS_SCORED = 6
@@ -30,7 +30,7 @@ def show_if_asked(view: View) -> None:
 
 
 def _draw(view: View, image: str) -> None:
-    if handle_events(view.bench) or view.bench.now is not view.now:
+    if handle_events(view.shared) or view.shared.now is not view.now:
         st.rerun()
     left, right = st.columns([2, 3], gap="medium")
     with left:
@@ -41,12 +41,11 @@ def _draw(view: View, image: str) -> None:
     with right:
         _tags(view, image)
     try:
-        results = view.results()
-        if (row := results.collection.row_of.get(image)) is None:
+        if (row := view.study.collection.row_of.get(image)) is None:
             raise InputError("This image has no features, so it has no scores.")
         with right:
-            _scores(view, results, image, row)
-        _neighbours(view, results, row)
+            _scores(view, image, row)
+        _neighbours(view, row)
     except InputError as error:
         st.warning(plain(error))
 
@@ -60,7 +59,7 @@ def _tags(view: View, image: str) -> None:
         edits = [(image, tag, False) for tag in own if tag not in chosen]
         edits += [(image, tag, True) for tag in chosen if tag not in own]
         with refusals_shown():
-            view.bench.decisions.decide(edits, "edited by hand")
+            view.shared.log.decide(edits, "edited by hand")
         st.session_state[key] = own
 
     split = "test" if collection.is_test[collection.row_of[image]] else "training"
@@ -77,10 +76,10 @@ def _tags(view: View, image: str) -> None:
     )
 
 
-def _scores(view: View, results: Results, image: str, row: int) -> None:
-    view.wait(results.run(view.method))
-    methods = list(dict.fromkeys([view.method, *results.trained_methods()]))
-    table = pd.DataFrame({m: view.wait(results.probabilities(m, row)) for m in methods})
+def _scores(view: View, image: str, row: int) -> None:
+    view.compute(tasks.train, view.method)
+    methods = list(dict.fromkeys([view.method, *view.trained_methods()]))
+    table = pd.DataFrame({m: view.compute(tasks.probabilities, m, row) for m in methods})
     own = view.now.tags_of(image)
     table = table.sort_values(view.method, ascending=False, kind="stable")
     table = table[table.index.isin([*own, *table.index[:_TAGS_SCORED]])]
@@ -92,22 +91,21 @@ def _scores(view: View, results: Results, image: str, row: int) -> None:
         row_height=28,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        pending = view.now.decisions_since(view.trained)
-        st.caption(
-            "Each method's probability for a tag, made without seeing this image's tags."
-            + f" :orange[They predate {counted(pending, 'decision')}.]" * bool(pending)
-        )
+        caption = "Each method's probability for a tag, made without seeing this image's tags."
+        if pending := view.now.decisions_since(view.trained):
+            caption += f" :orange[They predate {counted(pending, 'decision')}.]"
+        st.caption(caption)
         untrained = [method for method in METHODS if method not in methods]
         if untrained and st.button(f"Train the other {len(untrained)}", size="small"):
             for method in untrained:
-                view.wait(results.run(method))
+                view.compute(tasks.train, method)
             st.rerun()
 
 
-def _neighbours(view: View, results: Results, row: int) -> None:
+def _neighbours(view: View, row: int) -> None:
     st.subheader("Most similar images", anchor=False)
-    rows, distances = view.wait(results.neighbours()).first(_NEIGHBOURS)
-    cards = [view.card(results.collection.images[other]) for other in rows[row]]
+    rows, distances = view.compute(tasks.neighbours).first(_NEIGHBOURS)
+    cards = [view.card(view.study.collection.images[other]) for other in rows[row]]
     for card, distance in zip(cards, distances[row], strict=True):
         card.score = f"distance {distance:.2f}"
     gallery(cards, "neighbours", width=165)

@@ -3,7 +3,7 @@
 import threading
 from importlib import import_module
 
-from annotator.resources import APP
+from annotator.utils.resources import APP
 
 
 def serve(address: str, port: int | None) -> None:

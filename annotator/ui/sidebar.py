@@ -5,9 +5,9 @@ import os
 import streamlit as st
 
 from annotator.models import DEFAULT_METHOD, METHODS
+from annotator.ui.session import sources
+from annotator.ui.session.shared import SharedCollection, Specs, open_shared
 from annotator.ui.waiting import wait
-from annotator.workspace import sources
-from annotator.workspace.workbench import Specs, Workbench, workbench
 
 
 def forget_filters() -> None:
@@ -16,7 +16,7 @@ def forget_filters() -> None:
         st.session_state.pop(name, None)
 
 
-def choose_collection() -> tuple[Workbench, Specs]:
+def choose_collection() -> tuple[SharedCollection, Specs]:
     first, original = sources.launched(os.environ.get("ANNOTATOR_APP"))
     known = sources.known_collections(first)
     source = st.sidebar.selectbox(
@@ -27,8 +27,8 @@ def choose_collection() -> tuple[Workbench, Specs]:
         bind="query-params",
         on_change=forget_filters,
     )
-    bench = wait(workbench(source, known[source].options, original=original))
-    choices = sources.feature_choices(bench.source.collection, known[source].features)
+    shared = wait(open_shared(source, known[source].options, original=original))
+    choices = sources.feature_choices(shared.source.collection, known[source].features)
     features = st.sidebar.selectbox(
         "Features",
         choices,
@@ -38,7 +38,7 @@ def choose_collection() -> tuple[Workbench, Specs]:
         "classic is the papers' colour, texture and shape descriptors. Those that did not come "
         "with the collection are computed once, which can take minutes.",
     )
-    return bench, choices[features]
+    return shared, choices[features]
 
 
 def choose_method() -> str:

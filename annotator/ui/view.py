@@ -3,51 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import streamlit as st
 
+from annotator.models import METHODS
+from annotator.pipeline.study import Study
+from annotator.review.snapshot import Snapshot
+from annotator.storage.thumbnails import thumbnail
 from annotator.ui import waiting
 from annotator.ui.gallery import Card, Picture
+from annotator.ui.session.jobs import Job
+from annotator.ui.session.shared import SharedCollection, Specs
+from annotator.ui.session.tasks import Arguments, Task
 from annotator.ui.text import plain
-from annotator.workspace.jobs import Job
-from annotator.workspace.results import Results
-from annotator.workspace.thumbnails import thumbnail
-from annotator.workspace.version import Version
-from annotator.workspace.workbench import Specs, Workbench
 
 Result = TypeVar("Result")
 
 
 @dataclass
 class View:
-    """`now` and `trained` are the workbench's, held still for one run of the page."""
+    """`now` and `trained` are the shared collection's, held still for one run of the page."""
 
-    bench: Workbench
+    shared: SharedCollection
     specs: Specs
     method: str
-    now: Version
-    trained: Version
+    now: Snapshot
+    trained: Snapshot
+    _study: Study | None = field(default=None, init=False)
 
     def wait(self, job: Job[Result]) -> Result:
-        result = waiting.wait(job, self.bench.jobs)
+        result = waiting.wait(job, self.shared.jobs)
         told = st.session_state.setdefault("told", set())
         for message in job.messages:
-            if message not in told and not message.startswith("Too rare"):
+            if message not in told:
                 told.add(message)
                 st.toast(plain(message), duration="long")
         return result
 
-    def results(self, version: Version | None = None) -> Results:
-        """With the tags as last trained, unless another version is given."""
-        self.wait(self.bench.described(self.specs))
-        return self.wait(self.bench.results(self.specs, version or self.trained))
+    @property
+    def study(self) -> Study:
+        """Of the chosen features, with the tags as they were when last `trained`."""
+        if self._study is None:
+            self.wait(self.shared.described(self.specs))
+            self._study = self.wait(self.shared.study(self.specs, self.trained))
+        return self._study
 
-    def tested_results(self) -> Results:
-        results = self.results()
-        results.study.require_test_images()
-        return results
+    def compute(
+        self, task: Task[Arguments, Result], *arguments: Arguments.args, **_: Arguments.kwargs
+    ) -> Result:
+        return self.wait(self.shared.submit(self.study, task, *arguments))
+
+    def was_asked(self, task: Task, *arguments: Hashable) -> bool:
+        return self.shared.jobs.find((self.study, task, *arguments)) is not None
+
+    def trained_methods(self) -> list[str]:
+        return [method for method in METHODS if self.study.has_run(method)]
 
     def picture(self, image: str) -> Picture:
         collection = self.now.collection
@@ -59,14 +71,15 @@ class View:
     def card(self, image: str, focus: Sequence[str] = ()) -> Card:
         """The image with its tags as they are now, those in `focus` first."""
         tags = sorted(self.now.tags_of(image), key=lambda tag: tag not in focus)
-        return Card(self.picture(image), rows={"": {t: "focus" * (t in focus) for t in tags}})
+        chips = {tag: "focus" if tag in focus else "" for tag in tags}
+        return Card(self.picture(image), rows={"": chips})
 
-    def on_arrival(self, subject: Hashable) -> Version:
+    def on_arrival(self, subject: Hashable) -> Snapshot:
         """The tags when this subject came on screen.
 
         A queue drawn from them keeps its decided cards in place until the user moves on.
         """
-        rules = [step.id for step in self.now.steps if step.kind != "decide"]
+        rules = [step.id for step in self.now.steps if not step.pairs]
         key = (st.session_state["visit"], id(self.trained), self.specs, rules, subject)
         if st.session_state.get("arrival", (None,))[0] != key:
             st.session_state["arrival"] = key, self.now

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import streamlit as st
 
+from annotator.ui.session.jobs import Job, Jobs
 from annotator.ui.text import plain
-from annotator.workspace.jobs import Job, Jobs
 
 Result = TypeVar("Result")
 

@@ -9,9 +9,9 @@ import streamlit as st
 
 from annotator.collection import Collection
 from annotator.metrics import DEFAULT_TOP
+from annotator.pipeline.rankings import MOST_TAGS
+from annotator.ui.session.transfer import table_bytes
 from annotator.ui.text import MEASURES, TERMS
-from annotator.workspace.rankings import MOST_TAGS
-from annotator.workspace.transfer import table_bytes
 
 MAIN_MEASURES = ("precision", "recall", "f1", "n_plus")
 

@@ -1,11 +1,12 @@
 import numpy as np
 import streamlit as st
 
-from annotator.features import layout
 from annotator.formats.text import counted
+from annotator.kernels import layout
 from annotator.ui import figures, widgets
 from annotator.ui.editing import refusals_shown
 from annotator.ui.gallery import paged_gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import TERMS, plain
 from annotator.ui.view import current
 
@@ -24,15 +25,14 @@ with widgets.toolbar():
     )
     explanation = st.container()
 
-results = view.results()
-collection = results.collection
-view.wait(results.neighbours())
-points = view.wait(results.layout())
+collection = view.study.collection
+view.compute(tasks.neighbours)
+points = view.compute(tasks.layout)
 has_tag = view.now.has_tag(collection, tag or "")
 favoured, favoured_name = has_tag, "those with the tag"
 if colouring == "Error":
-    view.wait(results.run(view.method))
-    values, legend = view.wait(results.errors(view.method)), "Share of tags missed"
+    view.compute(tasks.train, view.method)
+    values, legend = view.compute(tasks.errors, view.method), "Share of tags missed"
     explanation.caption(
         f"The share of an image's n tags that **{view.method}** leaves out of its n best. "
         "Untagged images are grey."
@@ -42,9 +42,9 @@ elif colouring == "Tag":
 else:
     if tag not in collection.column_of:
         widgets.nothing_here(f"The models have not seen “{plain(tag)}” yet. Retrain first.")
-    parts = view.wait(results.tolerance()).parts(collection.column_of[tag])
+    parts = view.compute(tasks.tolerance).parts(collection.column_of[tag])
     values, legend = np.full(len(points), np.nan), "Tolerance t"
-    values[results.study.train] = parts.t()
+    values[view.study.train] = parts.t()
     values[has_tag] = np.nan
     favoured, favoured_name = layout.lowest(values, SAMPLED // 4), "the most confusing"
     explanation.caption(f"{TERMS['t']} Images with the tag and test images are grey.")
@@ -73,10 +73,10 @@ st.plotly_chart(
     config={"displaylogo": False, "modeBarButtonsToRemove": ["toImage", "autoScale2d"]},
 )
 if len(drawn) < len(points):
+    favouring = f", favouring {favoured_name}" if tag else ""
     st.caption(
         f"The shading shows all {len(points):,} images. {len(drawn):,} are drawn as points"
-        + f", favouring {favoured_name}" * bool(tag)
-        + ". A lasso takes all images that lie within it."
+        f"{favouring}. A lasso takes all images that lie within it."
     )
 
 outlined, outline = st.session_state.get("outline", (None, None))
@@ -88,7 +88,7 @@ if not len(rows):
 def tag_all(chosen: str, present: bool) -> None:
     images = (collection.images[row] for row in rows)
     with refusals_shown():
-        view.bench.decisions.decide([(image, chosen, present) for image in images], "map")
+        view.shared.log.decide([(image, chosen, present) for image in images], "map")
 
 
 with widgets.toolbar():

@@ -3,6 +3,7 @@ import streamlit as st
 from annotator import metrics
 from annotator.ui import widgets
 from annotator.ui.gallery import Card, paged_gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import TERMS
 from annotator.ui.view import current
 
@@ -12,8 +13,7 @@ widgets.heading(
     f"Images ranked by **{view.method}**'s probability that they show every chosen tag, whether or "
     "not they carry it. No image is scored by a model that saw its tags.",
 )
-results = view.results()
-study, collection = results.study, results.collection
+study, collection = view.study, view.study.collection
 with widgets.toolbar():
     known = widgets.by_frequency(collection)
     tags = st.multiselect(
@@ -24,8 +24,8 @@ with widgets.toolbar():
 if not tags:
     widgets.nothing_here("Choose one or more tags to search for.")
 
-view.wait(results.run(view.method))
-found = view.wait(results.search(view.method, tuple(tags), test_only))
+view.compute(tasks.train, view.method)
+found = view.compute(tasks.search, view.method, tuple(tags), test_only)
 columns = st.columns(4)
 columns[0].metric("Images that carry the tags", f"{found.relevant.sum():,}", border=True)
 columns[1].metric(
@@ -35,10 +35,12 @@ columns[1].metric(
     help="Of this search: 1 when all the images that carry the tags come first.",
 )
 if len(study.test):
-    annotated = view.wait(results.measured(metrics.annotated_map, view.method, metrics.DEFAULT_TOP))
+    annotated = view.compute(
+        tasks.measured, metrics.annotated_map, view.method, metrics.DEFAULT_TOP
+    )
     columns[2].metric(
         "mAP, all test images",
-        f"{view.wait(results.measures(view.method))['map'].iloc[0]:.3f}",
+        f"{view.compute(tasks.measures, view.method)['map'].iloc[0]:.3f}",
         border=True,
         help=f"{TERMS['map']} Over every tag, each ranking all test images.",
     )

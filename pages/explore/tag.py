@@ -5,21 +5,21 @@ import streamlit as st
 
 from annotator.features import encoders, registry
 from annotator.formats.text import counted
+from annotator.pipeline import rankings
 from annotator.ui import widgets
 from annotator.ui.editing import refusals_shown
 from annotator.ui.gallery import Card, Picture, paged_gallery
+from annotator.ui.session import tasks, transfer
 from annotator.ui.text import plain
 from annotator.ui.view import current
-from annotator.workspace import rankings, sources, transfer
-from annotator.workspace.results import Results
 
 view = current()
 
 
-def require_extractors(results: Results) -> None:
+def require_extractors() -> None:
     """New pictures must be described as the collection's were, or else by other features."""
     lacking = [
-        name for name in results.study.described.recipe.names if name not in registry.available()
+        name for name in view.study.described.recipe.names if name not in registry.available()
     ]
     if not lacking:
         return
@@ -35,7 +35,7 @@ def require_extractors(results: Results) -> None:
             "for new images. Learn from features that Annotator computes itself."
         )
     with st.container(horizontal=True):
-        for name in sources.extractor_names():
+        for name in registry.offered():
             st.button(f"Use {name}", on_click=st.session_state.update, args=[{"features": name}])
     st.stop()
 
@@ -57,9 +57,7 @@ def chosen_files(tab: str) -> dict[Path, str]:
 def add_to_collection(table: pd.DataFrame) -> None:
     with refusals_shown():
         pairs = zip(table["image"], table["tag"], strict=True)
-        view.bench.decisions.decide(
-            [(*pair, True) for pair in pairs], "suggested for untagged images"
-        )
+        view.shared.log.decide([(*pair, True) for pair in pairs], "suggested for untagged images")
 
 
 widgets.heading(
@@ -67,15 +65,15 @@ widgets.heading(
     f"Suggestions from **{view.method}**, trained on every tagged image of the collection.",
 )
 tab = widgets.open_tab(["Drop files", "A folder", "Untagged in the collection"])
-results, names = view.results(), None
+collection, names = view.study.collection, None
 if tab != "Untagged in the collection":
-    require_extractors(results)
+    require_extractors()
     names = chosen_files(tab)
-elif results.collection.is_tagged.all():
+elif collection.is_tagged.all():
     widgets.nothing_here("Every image in the collection has a tag. Try new files or a folder.")
 
 with widgets.toolbar():
-    top = widgets.top_slider(results.collection)
+    top = widgets.top_slider(collection)
     least = st.slider(
         "Least probability",
         0,
@@ -90,11 +88,11 @@ with widgets.toolbar():
     )
     st.space("stretch")
     actions = st.container(horizontal=True, width="content")
-view.wait(results.model(view.method))
-found, skipped = view.wait(results.suggestions(view.method, tuple(names) if names else None))
+model = view.compute(tasks.model, view.method)
+found, skipped = view.compute(tasks.suggestions, model, tuple(names) if names else None)
 table = rankings.strongest(found, top, least / 100)
 if names is None:
-    table = view.on_arrival(tab).without_settled(table)
+    table = table[view.on_arrival(tab).is_open(table["image"], table["tag"], present=True)]
 
 
 def name_of(image: str) -> str:

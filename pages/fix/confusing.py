@@ -1,12 +1,12 @@
-from itertools import repeat
-
 import numpy as np
 import streamlit as st
 
 from annotator.models.tolerance import relaxed_hinge, t_hinge
+from annotator.review.verdicts import verdicts_on
 from annotator.ui import figures, widgets
 from annotator.ui.editing import proposal_card
 from annotator.ui.gallery import Card, paged_gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import TERMS, plain
 from annotator.ui.view import current
 
@@ -55,10 +55,9 @@ st.caption(
 if not any(weights):
     widgets.nothing_here("Give at least one of the three scores some weight.")
 
-results = view.results()
-collection = results.collection
-tolerance = view.wait(results.tolerance())
-if tag not in collection.column_of or not results.study.train_counts[collection.column_of[tag]]:
+collection = view.study.collection
+tolerance = view.compute(tasks.tolerance)
+if tag not in collection.column_of or not view.study.train_counts[collection.column_of[tag]]:
     widgets.nothing_here(f"No training image has “{plain(tag)}”. Choose another tag.")
 table = tolerance.explain(collection.column_of[tag], k, weights)
 if table.empty:
@@ -83,22 +82,24 @@ def card(at: int) -> Card:
 
 if widgets.open_tab(["Images", "Distribution and loss"]) == "Images":
     arrival = view.on_arrival((tag, k, *weights))
-    lowest = table["row"][: LISTED + len(arrival.decided(tag))]
+    lowest = table["row"][: LISTED + len(verdicts_on(arrival.collection, tag))]
     images = [collection.images[row] for row in lowest]
-    if not (open_ones := arrival.undecided(images, repeat(tag), True)[:LISTED]):
+    open_ones = np.flatnonzero(arrival.is_open(images, [tag] * len(images), present=True))[:LISTED]
+    if not len(open_ones):
         widgets.nothing_here("Nothing is left to decide for this tag. Choose another, or retrain.")
     paged_gallery(open_ones, card, view=(tag, k, *weights), width=210)
 else:
     # An image ruled out since the last training has t = 1 already.
-    ruled_out = [collection.row_of.get(i) for i, has in view.now.decided(tag).items() if not has]
+    answers = verdicts_on(view.now.collection, tag)
+    ruled_out = [collection.row_of.get(image) for image, has in answers.items() if not has]
     tolerances = table["t"].mask(table["row"].isin(ruled_out), 1)
     figures_row = [
-        ("Images without the tag", f"{len(table):,}"),
-        ("Lowest t", f"{tolerances.min():.2f}"),
-        ("Median t", f"{tolerances.median():.2f}"),
+        ("Images without the tag", f"{len(table):,}", None),
+        ("Lowest t", f"{tolerances.min():.2f}", TERMS["t"]),
+        ("Median t", f"{tolerances.median():.2f}", TERMS["t"]),
     ]
-    for column, (label, value) in zip(st.columns(3), figures_row, strict=True):
-        column.metric(label, value, border=True, help=TERMS["t"] if "t" in label.split() else None)
+    for column, (label, value, help) in zip(st.columns(3), figures_row, strict=True):
+        column.metric(label, value, border=True, help=help)
     t = st.slider("Tolerance t to draw", 0.0, 1.0, 0.5, 0.01, key="t", bind="query-params")
     left, right = st.columns(2, gap="large")
     with left:

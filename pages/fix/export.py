@@ -2,21 +2,15 @@ import streamlit as st
 
 from annotator import formats
 from annotator.errors import InputError
+from annotator.formats.files import OutputExistsError
 from annotator.formats.text import counted
+from annotator.review.edits import differences
 from annotator.ui import widgets
 from annotator.ui.editing import refusals_shown
+from annotator.ui.session import transfer
 from annotator.ui.text import plain
 from annotator.ui.view import current
-from annotator.workspace import transfer
 
-FORMATS = {
-    "csv": "The native table: image, tags and split.",
-    "one-hot": "A table with a 0/1 column for each tag.",
-    "jsonl": "JSON Lines, as Hugging Face reads it.",
-    "label-studio": "Label Studio tasks, with the tags as predictions.",
-    "txt": "A folder with a .txt file of tags for each image.",
-    "xmp": "A folder of XMP sidecars for Lightroom, digiKam and Immich.",
-}
 view = current()
 collection, stem = view.now.collection, view.now.collection.source.stem
 
@@ -24,7 +18,7 @@ collection, stem = view.now.collection, view.now.collection.source.stem
 def import_review() -> None:
     if upload := st.session_state["review file"]:
         with refusals_shown():
-            added = view.bench.decisions.import_text(upload.getvalue(), upload.name)
+            added = view.shared.log.import_text(upload.getvalue(), upload.name)
             st.toast(f"Imported {counted(added, 'new step')}.", icon=":material/check:")
 
 
@@ -40,8 +34,10 @@ def save(format: str) -> None:
             formats.write_collection(
                 collection, format, transfer.typed_path(path), overwrite=overwrite
             )
+        except OutputExistsError as error:
+            st.error(plain(f"{error.conflict} Tick Overwrite to replace what is there."))
         except InputError as error:
-            st.error(plain(str(error).replace("Use --overwrite", "Tick Overwrite")))
+            st.error(plain(error))
         else:
             st.success(
                 plain(f"Saved {counted(len(collection), 'image')} to {transfer.typed_path(path)}")
@@ -54,7 +50,7 @@ with st.card("The corrected collection"):
         format = st.selectbox(
             "Format", formats.WRITERS, key="format", bind="query-params", width=180
         )
-        if format in formats.SUFFIXES:
+        if formats.WRITERS[format].suffix:
             st.download_button(
                 "Download the collection",
                 lambda: transfer.collection_bytes(collection, format),
@@ -63,10 +59,10 @@ with st.card("The corrected collection"):
                 type="primary",
                 icon=":material/download:",
             )
-        st.caption(FORMATS.get(format, ""))
+        st.caption(formats.WRITERS[format].help)
     save(format)
 
-changes = view.bench.changes()
+changes = differences(view.shared.source.collection, collection)
 left, right = st.columns([3, 2])
 with left.card("The list of changes"):
     if changes.empty:
@@ -82,7 +78,7 @@ with right.card("The decisions, for a colleague"):
     st.caption("Every step, rejections included, so that nobody is asked the same thing twice.")
     st.download_button(
         "Download the decisions",
-        lambda: view.bench.decisions.export_text(),
+        lambda: view.shared.log.export_text(),
         f"{stem}-decisions.json",
         "application/json",
         on_click="ignore",

@@ -1,23 +1,26 @@
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
 from annotator.formats.text import counted
+from annotator.review.snapshot import Snapshot
 from annotator.ui import figures, widgets
 from annotator.ui.editing import undo
+from annotator.ui.session import tasks
 from annotator.ui.text import plain
 from annotator.ui.view import current
-from annotator.workspace.version import Version
 
 MEASURED = (*widgets.MAIN_MEASURES, "map")
 view = current()
-bench = view.bench
+shared = view.shared
 
 
-def before_and_after(earlier: Version) -> None:
-    before, after = view.results(earlier), view.results()
-    view.wait(before.run(view.method))
-    view.wait(after.run(view.method))
-    comparison = view.wait(after.compared_with(before, view.method))
+def before_and_after(earlier: Snapshot) -> None:
+    before = replace(view, trained=earlier)
+    before.compute(tasks.train, view.method)
+    view.compute(tasks.train, view.method)
+    comparison = view.compute(tasks.comparison, before.study, view.method)
     old, new = comparison.current
     widgets.measures(new, MEASURED, against=old, note="from {}")
     decisions = counted(view.trained.decisions_since(earlier), "decision")
@@ -56,9 +59,9 @@ if pending := view.now.decisions_since(view.trained):
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(f"The models have not seen **{counted(pending, 'decision')}**.")
         st.button(
-            "Retrain now", type="primary", icon=":material/model_training:", on_click=bench.retrain
+            "Retrain now", type="primary", icon=":material/model_training:", on_click=shared.retrain
         )
-elif not view.now.steps and bench.previous.revision == 0:
+elif not view.now.steps and shared.previous.revision == 0:
     st.info("There are no decisions to learn from yet. Review some tags, then come back.")
     st.page_link("pages/fix/review.py", label="Review tags")
 
@@ -66,11 +69,11 @@ result_area = st.container()
 if steps := view.now.steps[::-1]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Your decisions, newest first", anchor=False)
-        st.button("Undo the newest", icon=":material/undo:", on_click=undo, args=[bench])
-    history = [(step.description, step.reason, step.time[:16].replace("T", " ")) for step in steps]
+        st.button("Undo the newest", icon=":material/undo:", on_click=undo, args=[shared])
+    history = [(step.describe(), step.reason, step.time[:16].replace("T", " ")) for step in steps]
     widgets.table(pd.DataFrame(history, columns=["decision", "how", "time (UTC)"]))
 
-starts = {"The previous training": bench.previous, "The tags in the file": bench.source}
+starts = {"The previous training": shared.previous, "The tags in the file": shared.source}
 choices = {label: one for label, one in starts.items() if one.revision != view.trained.revision}
 if choices:
     with result_area:

@@ -1,9 +1,12 @@
+import numpy as np
+import pandas as pd
 import streamlit as st
 
 from annotator.formats.text import counted
 from annotator.ui import widgets
 from annotator.ui.editing import proposal_card
 from annotator.ui.gallery import Card, paged_gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import plain
 from annotator.ui.view import current
 
@@ -21,15 +24,15 @@ with widgets.toolbar():
     hint = st.container()
 kind = "missing" if adding else "wrong"
 
-results = view.results()
-findings = view.wait(results.findings())
+audit = view.compute(tasks.audit)
 arrival = view.on_arrival((kind, tag))
 # A round number above those already decided, so that the same table serves for a long while.
-limit = LISTED * (2 + arrival.decisions_since(view.bench.source) // LISTED)
-table = view.wait(results.found("ranked", kind, limit, tag))
-table = table.iloc[arrival.undecided(table["image"], table["tag"], adding)[:LISTED]]
-
-likely = table["tag"][table["score"] >= 0.5]
+limit = LISTED * (2 + arrival.decisions_since(view.shared.source) // LISTED)
+found = view.compute(tasks.findings, audit.ranked, kind, limit, tag)
+images = [audit.collection.images[row] for row in found.rows]
+tags = pd.Series(audit.collection.tags).iloc[found.columns]
+listed = np.flatnonzero(arrival.is_open(images, tags, adding))[:LISTED]
+likely = tags.iloc[listed[found.scores[listed] >= 0.5]]
 if tag:
     hint.caption(f"{counted(len(likely), 'suggestion')} at 50% or more")
 elif len(likely):
@@ -38,16 +41,16 @@ elif len(likely):
 
 
 def card(at: int) -> Card:
-    finding = findings.explained(kind, *table.iloc[at])
+    finding = audit.explained(kind, found.take([at])).iloc[0]
     card = proposal_card(view, finding["image"], finding["tag"], present=adding)
     card.score, card.note = f"{finding['score']:.0%}", finding["reason"]
     card.evidence = [view.picture(image) for image in finding["similar_images"]]
     return card
 
 
-if len(table):
-    paged_gallery(range(len(table)), card, view=(kind, tag), width=210)
-elif tag in findings.too_rare:
+if len(listed):
+    paged_gallery(listed, card, view=(kind, tag), width=210)
+elif tag in audit.too_rare:
     st.info(
         f"Too few images have “{plain(tag)}” to judge it. Add it to more of them, then retrain."
     )
@@ -56,6 +59,6 @@ else:
         f"No {kind} tags are left to review here. Try another tag or the other kind, or retrain to "
         "get suggestions from your decisions."
     )
-if rare := findings.too_rare:
+if rare := audit.too_rare:
     with st.expander(f"{counted(len(rare), 'tag')} too rare to judge"):
         st.text(", ".join(rare))

@@ -1,11 +1,11 @@
-from typing import Literal
-
 import streamlit as st
 
 from annotator.formats.text import counted
+from annotator.review.steps import Imply, Rename, Step
 from annotator.ui import figures, widgets
 from annotator.ui.editing import refusals_shown, undo
 from annotator.ui.gallery import Card, gallery, paged_gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import plain
 from annotator.ui.view import current
 
@@ -14,36 +14,34 @@ view = current()
 known = view.now.collection.column_of
 
 
-def apply(kind: str, tag: str, target: str) -> None:
+def apply(step: Step) -> None:
     with refusals_shown():
-        getattr(view.bench.decisions, kind)(tag, target)
-        st.toast(plain(f"Done: {view.bench.now.steps[-1].description}"), icon=":material/check:")
+        view.shared.log.record(step)
+        st.toast(plain(f"Done: {view.shared.now.steps[-1].describe()}"), icon=":material/check:")
 
 
-def offer(kind: Literal["rename", "imply"], tag: str, target: str, *, advised: bool) -> list[str]:
+def offer(step: Rename | Imply, *, advised: bool) -> list[str]:
     """A button for one change, which says how many images it would touch."""
-    images = view.bench.decisions.preview(kind, tag, target)
-    if kind == "imply":
-        label = f"“{tag}” implies “{target}”"
+    images, tag, target = view.shared.log.preview(step), step.tag, step.target
+    if isinstance(step, Imply):
+        label = step.describe()
+    elif target in known:
+        label = f"Merge “{tag}” into “{target}”"
     else:
-        label = (
-            f"Merge “{tag}” into “{target}”" if target in known else f"Rename “{tag}” to “{target}”"
-        )
+        label = f"Rename “{tag}” to “{target}”"
     st.button(
         f"{plain(label)} · changes {counted(len(images), 'image')}",
-        key=f"{kind} {tag} to {target}",
+        key=f"{step.kind} {tag} to {target}",
         type="primary" if advised else "secondary",
         disabled=not images,
         on_click=apply,
-        args=(kind, tag, target),
+        args=[step],
     )
     return images
 
 
 def confusable_pairs() -> None:
-    results = view.results()
-    view.wait(results.findings())
-    pairs = view.wait(results.found("pairs"))
+    pairs = view.compute(tasks.findings, view.compute(tasks.audit).pairs)
     pairs = pairs[pairs["tag"].isin(known) & pairs["other"].isin(known)].reset_index(drop=True)
     if pairs.empty:
         widgets.nothing_here("No two tags are confused. You can still merge or rename any tag.")
@@ -82,8 +80,8 @@ def confusable_pairs() -> None:
             "names for one thing · :orange[**┅ look-alike**], different but similar"
         )
     with st.container(horizontal=True):
-        offer("imply", tag, other, advised=pair["kind"] == "implies")
-        offer("rename", tag, other, advised=pair["kind"] == "synonyms")
+        offer(Imply(tag, other), advised=pair["kind"] == "implies")
+        offer(Rename(tag, other), advised=pair["kind"] == "synonyms")
     sides = (tag, other, pair["tag_images"]), (other, tag, pair["other_images"])
     for side, (column, (has, lacks, images)) in enumerate(
         zip(st.columns(2, gap="medium"), sides, strict=True)
@@ -113,16 +111,14 @@ def any_tag() -> None:
             "Choose a second tag to merge into or to imply, or type a new name. You will see the "
             "images that would change before anything does."
         )
-    if images := offer("imply" if implies else "rename", tag, target, advised=True):
+    if images := offer(Imply(tag, target) if implies else Rename(tag, target), advised=True):
         paged_gallery(
             images, lambda image: view.card(image, [tag]), view=(tag, target), size=18, width=140
         )
 
 
 def duplicates() -> None:
-    results = view.results()
-    view.wait(results.findings())
-    table = view.wait(results.found("duplicates"))
+    table = view.compute(tasks.findings, view.compute(tasks.audit).duplicates)
     if table.empty:
         widgets.nothing_here("No two images are nearly the same.")
     flagged = table["tags_differ"] | table["straddles_split"]
@@ -140,7 +136,7 @@ def duplicates() -> None:
         card = view.card(
             image, [t for t in view.now.tags_of(image) if t not in view.now.tags_of(twin)]
         )
-        is_test = results.collection.is_test[results.collection.row_of[image]]
+        is_test = view.study.collection.is_test[view.study.collection.row_of[image]]
         card.title, card.score = image.rpartition("/")[2], "test" if is_test else "training"
         if pair["straddles_split"] and is_test:
             card.note = "Its twin is trained on, which flatters the results."
@@ -155,9 +151,9 @@ with st.container(horizontal=True, vertical_alignment="center"):
             "Vocabulary", "Tags that get confused with each other, and images that are there twice."
         )
     if view.now.steps:
-        last = plain(view.now.steps[-1].description)
+        last = plain(view.now.steps[-1].describe())
         st.button(
-            "Undo last change", icon=":material/undo:", help=last, on_click=undo, args=[view.bench]
+            "Undo last change", icon=":material/undo:", help=last, on_click=undo, args=[view.shared]
         )
 sections = {
     "Confusable pairs": confusable_pairs,

@@ -5,6 +5,7 @@ from annotator.errors import InputError
 from annotator.formats.text import counted
 from annotator.models import METHODS
 from annotator.ui import comparisons, widgets
+from annotator.ui.session import tasks
 from annotator.ui.text import MEASURES, TERMS, plain
 from annotator.ui.view import current
 
@@ -14,9 +15,9 @@ widgets.heading(
     "Every method learns from the same images and is measured on the same test images. "
     "Point at a column's name for its meaning; click it to sort.",
 )
-results = view.tested_results()
+view.study.require_test_images()
 with widgets.toolbar():
-    top = widgets.top_slider(results.collection)
+    top = widgets.top_slider(view.study.collection)
     st.space("stretch")
     buttons = st.container(horizontal=True, width="content")
 progress, table_slot = st.container(), st.empty()
@@ -29,8 +30,8 @@ def table() -> pd.DataFrame:
 
 def add(method: str) -> None:
     with progress:
-        seconds = view.wait(results.run(method)).seconds
-        measured = view.wait(results.measures(method)).loc[top, list(MEASURES)]
+        seconds = view.compute(tasks.train, method)
+        measured = view.compute(tasks.measures, method).loc[top, list(MEASURES)]
     rows[method] = {
         "method": method,
         **measured,
@@ -47,20 +48,20 @@ def draw() -> None:
         widgets.table(table(), {"seconds": seconds}, height="content", row_height=30)
 
 
-ready = results.trained_methods()
+ready = view.trained_methods()
 for method in ready:
     add(method)
 if rows:
     draw()
 waiting = [method for method in METHODS if method not in ready]
-if not results.trains_quickly and (optional := [m for m in waiting if m != view.method]):
+if not tasks.trains_quickly(view.study) and (optional := [m for m in waiting if m != view.method]):
     asked = st.session_state.setdefault("asked", set())
     if buttons.button(
         f"Train the other {counted(len(optional), 'method')}",
         help="This can take minutes for each.",
     ):
-        asked.add(results.key)
-    waiting = [m for m in waiting if m == view.method or results.key in asked]
+        asked.add(view.study.key)
+    waiting = [m for m in waiting if m == view.method or view.study.key in asked]
 for method in waiting:
     try:
         add(method)
@@ -85,4 +86,4 @@ SECTIONS = {
     "Reliability": comparisons.reliability,
     "Published": comparisons.published,
 }
-SECTIONS[widgets.open_tab(list(SECTIONS))](view, results, list(table()["method"]), top)
+SECTIONS[widgets.open_tab(list(SECTIONS))](view, list(table()["method"]), top)

@@ -2,19 +2,20 @@ import streamlit as st
 
 from annotator.formats.text import counted
 from annotator.models.fusion import WEIGHTS
+from annotator.pipeline import rankings
 from annotator.ui import sketches, widgets
 from annotator.ui.gallery import Card, gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import MEASURES, TERMS
 from annotator.ui.view import current
-from annotator.workspace import rankings
 
 SAMPLES = 8
 
 view = current()
 widgets.heading("Fusion", TERMS["lambda"])
-results = view.tested_results()
-study, collection = results.study, results.collection
-fusion, sweep = view.wait(results.fusion())
+view.study.require_test_images()
+study, collection = view.study, view.study.collection
+fusion, sweep = view.compute(tasks.fusion)
 
 with widgets.toolbar():
     weight = st.slider(
@@ -34,7 +35,9 @@ curves = sweep[sweep["top"] == top]
 base, base_name = (0, "the SVMs alone") if step else (-1, "DMBRM alone")
 widgets.measures(curves.iloc[step], against=curves.iloc[base], note=f"vs λ = {WEIGHTS[base]:g}")
 
-before, after = (view.wait(results.fused_ranking(WEIGHTS[at]))[:, :top] for at in (base, step))
+before, after = (
+    view.compute(tasks.fused_ranking, fusion, WEIGHTS[at])[:, :top] for at in (base, step)
+)
 gains = widgets.extremes(rankings.tag_gains(study, before, after), 6)
 changed = rankings.changed_images(study.truth, before, after)
 

@@ -1,11 +1,12 @@
 import streamlit as st
 
 from annotator.models import METHODS
+from annotator.pipeline import rankings
 from annotator.ui import widgets
 from annotator.ui.gallery import Card, paged_gallery
+from annotator.ui.session import tasks
 from annotator.ui.text import TERMS, plain
 from annotator.ui.view import current
-from annotator.workspace import rankings
 
 view = current()
 widgets.heading(
@@ -25,11 +26,13 @@ with widgets.toolbar():
     )
     top = widgets.top_slider(view.trained.collection, "stretch")
 
-results = view.tested_results()
-study, collection = results.study, results.collection
+view.study.require_test_images()
+study, collection = view.study, view.study.collection
 methods = [view.method, other] if other else [view.method]
-ranked = {method: view.wait(results.run(method)).ranked[:, :top] for method in methods}
-measured = [view.wait(results.measures(method)).loc[top] for method in methods]
+for method in methods:
+    view.compute(tasks.train, method)
+ranked = {method: view.compute(tasks.ranking, method)[:, :top] for method in methods}
+measured = [view.compute(tasks.measures, method).loc[top] for method in methods]
 widgets.measures(
     measured[0],
     (*widgets.MAIN_MEASURES, "map"),

@@ -4,19 +4,20 @@ from pathlib import Path
 
 import streamlit as st
 
+from annotator.features import registry
+from annotator.features.loading import default_specs
 from annotator.formats import READERS, ReadOptions
+from annotator.review.opening import Recent, recent_collections, remember
 from annotator.ui import widgets
 from annotator.ui.gallery import Card, Picture, gallery
+from annotator.ui.session import sources, tasks
+from annotator.ui.session.shared import close
+from annotator.ui.session.transfer import typed_path
 from annotator.ui.sidebar import forget_filters
 from annotator.ui.summary import summary
 from annotator.ui.text import plain
 from annotator.ui.view import current
 from annotator.ui.waiting import wait
-from annotator.workspace import sources
-from annotator.workspace.extraction import default_specs
-from annotator.workspace.opening import Recent, recent_collections, remember
-from annotator.workspace.transfer import typed_path
-from annotator.workspace.workbench import close
 
 PREVIEWED = 12
 
@@ -34,6 +35,7 @@ def read_options() -> ReadOptions:
     for option in fields(ReadOptions):
         label, help = option.name.replace("_", " ").capitalize(), option.metadata["help"]
         if option.name == "input_format":
+            help += "".join(f"\n- **{name}**: {one.help}" for name, one in READERS.items())
             value = grid.selectbox(label, READERS, None, placeholder="Recognised", help=help)
         else:
             value = grid.text_input(label, help=help)
@@ -50,7 +52,7 @@ def preview(source: str, options: ReadOptions) -> None:
     with widgets.toolbar():
         specs = st.multiselect(
             "Features",
-            list(dict.fromkeys([*collection.features, *sources.extractor_names()])),
+            list(dict.fromkeys([*collection.features, *registry.offered()])),
             default_specs(collection),
             accept_new_options=True,
             select_all=False,
@@ -77,7 +79,7 @@ widgets.heading(
 if st.session_state.get("opened") == st.session_state["visit"]:
     del st.session_state["opened"]
     view = current()
-    view.wait(view.results().run(view.method))
+    view.compute(tasks.train, view.method)
     st.switch_page("pages/start/overview.py")
 
 typed = st.text_input(

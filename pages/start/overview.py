@@ -1,6 +1,8 @@
+import numpy as np
 import streamlit as st
 
 from annotator.formats.text import counted
+from annotator.review.edits import rows_with
 from annotator.ui import sketches, widgets
 from annotator.ui.gallery import paged_gallery
 from annotator.ui.summary import summary
@@ -17,7 +19,7 @@ widgets.heading(
     if is_demo
     else plain(f"{collection.source}, read as {collection.format}."),
 )
-check = view.bench.checked(view.now)
+check = view.shared.checked(view.now)
 was_checked = check.succeeded
 with st.container():
     summary(check.result() if was_checked else collection)
@@ -52,7 +54,8 @@ with right:
 with widgets.toolbar():
     st.subheader("Browse", anchor=False)
     tag = widgets.tag_filter(tags)
-rows = view.now.rows_with(tag) if tag else view.now.shuffled_rows
+# Shuffled, the same way each time, so that the first page is a fair sample of the folders.
+rows = rows_with(collection, tag) if tag else np.random.default_rng(0).permutation(len(collection))
 if len(rows):
     paged_gallery(
         rows,
@@ -62,7 +65,7 @@ if len(rows):
         width=140,
     )
 
-view.bench.warm_up(view.specs, view.method)
+view.shared.warm_up(view.specs, view.method)
 if not was_checked:
     view.wait(check)
     st.rerun()

@@ -1,27 +1,27 @@
+from annotator.audit import Audit, auditor
 from annotator.features.descriptor import Descriptor, Features
-from annotator.workspace import findings
-from annotator.workspace.decisions import Decisions
-from annotator.workspace.extraction import Described, Recipe
-from annotator.workspace.findings import Findings
-from annotator.workspace.study import Study
+from annotator.features.loading import Described, Recipe
+from annotator.pipeline.study import Study
+from annotator.review.log import ReviewLog
 
 
 def test_findings_are_cached_and_decided_pairs_never_return(zoo, collect, monkeypatch):
     tags, values = zoo
     tags[130].remove("animal")
     tags[5].add("boat")
-    collection = collect(tags)
-    described = Described(collection, Features([Descriptor.from_array("x", values)]), Recipe(()))
+    log, features = ReviewLog(collect(tags)), Features([Descriptor.from_array("x", values)])
 
-    def first(**options):
-        found = Findings(Study(described), **options)
-        return [*found.missing(1, "animal").image, *found.wrong(1, "boat").image]
+    def first(audit):
+        return [*audit.missing(1, "animal").image, *audit.wrong(1, "boat").image]
 
-    assert first() == ["130", "5"]
-    monkeypatch.delattr(findings, "examine")
-    decisions = Decisions(collection)
-    decisions.decide([("130", "animal", False), ("5", "boat", False)])
-    assert len(set(first()) - {"130", "5"}) == 2
-    assert first(skip_decided=False) == ["130", "5"]
-    decisions.undo()
-    assert first() == ["130", "5"]
+    def study():
+        return Study(Described(log.snapshot().collection, features, Recipe(())))
+
+    assert first(study().audit()) == ["130", "5"]
+    log.decide([("130", "animal", False), ("5", "boat", True)])
+    assert len(set(first(Audit(log.snapshot().collection, values))) - {"130", "5"}) == 2
+    assert len(set(first(study().audit())) - {"130", "5"}) == 2
+    monkeypatch.delattr(auditor, "audit_tags")
+    assert first(study().audit(skip_decided=False)) == ["130", "5"]
+    log.undo()
+    assert first(study().audit()) == ["130", "5"]

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from annotator.audit import find_confusable_pairs, find_duplicates
-from annotator.audit.pairs import _sameness
+from annotator.audit.pairs import _inseparability
 
 
 @pytest.mark.parametrize("with_both", [0, 12])
@@ -38,7 +38,9 @@ def test_likeness_follows_the_area_under_the_curve():
     is_high, share = np.arange(60) >= 30, random.random(60)
     values = random.integers(5, size=60) + is_high
     expected = 2 * (1 - roc_auc_score(is_high, values, sample_weight=share))
-    assert _sameness(np.arange(30), np.arange(30, 60), values, share) == pytest.approx(expected)
+    assert _inseparability(np.arange(30), np.arange(30, 60), values, share) == pytest.approx(
+        expected
+    )
 
 
 def test_duplicates_are_flagged_for_their_tags_and_their_split(zoo, collect):

@@ -4,12 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.kernel_ridge import KernelRidge
 
-from annotator import progress
-from annotator.audit import Audit, find_missing_tags, find_wrong_tags, looks
-from annotator.audit.evidence import FOLDS, Witnesses
+from annotator.audit import Audit, find_missing_tags, find_wrong_tags, visual
+from annotator.audit.evidence import FOLDS, EvidenceBuilder
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
-from annotator.features.space import Space
+from annotator.kernels import space_for
 
 
 def listed(table):
@@ -82,12 +81,14 @@ def test_copies_that_share_a_mistake_do_not_vouch_for_each_other(zoo, collect, c
 
 def test_scores_equal_a_ridge_refitted_without_the_image_and_its_copies(zoo, collect, monkeypatch):
     tags, features = zoo
-    monkeypatch.setattr(looks, "_choose_settings", lambda *_: (1.0, 0.3))
+    monkeypatch.setattr(visual, "_choose_settings", lambda *_: (1.0, 0.3))
     labels = collect([*tags[::4], {"oak"}]).labels
-    distinct = Space(Features([Descriptor.from_array("x", features[::4])]))
+    distinct = space_for(Features([Descriptor.from_array("x", features[::4])]))
     groups = np.append(np.arange(120), 0)
-    space = Space(distinct.features[groups])
-    scores = looks.look(space, labels, groups, looks.shares(groups, np.ones(121, bool))).scores
+    space = space_for(distinct.features[groups])
+    scores = visual.score_visually(
+        space, labels, groups, visual.image_weights(groups, np.ones(121, bool))
+    ).scores
 
     kernel, truth = distinct.kernel("rbf"), labels.toarray().astype(float)
     centre = (truth[1:120].sum(axis=0) + (truth[0] + truth[120]) / 2) / 120
@@ -98,12 +99,12 @@ def test_scores_equal_a_ridge_refitted_without_the_image_and_its_copies(zoo, col
 
 def test_the_evidence_on_a_pair_does_not_depend_on_the_pair(zoo, collect):
     tags, features = zoo
-    space, groups = Space(Features([Descriptor.from_array("x", features)])), np.arange(480)
+    space, groups = space_for(Features([Descriptor.from_array("x", features)])), np.arange(480)
 
     def evidence_on_130_animal():
         labels, share = collect(tags).labels, np.ones(480, np.float32)
-        seen = looks.look(space, labels, groups, share)
-        found = Witnesses(seen, labels, labels.sum(axis=1), share).gather(groups % FOLDS)
+        seen = visual.score_visually(space, labels, groups, share)
+        found = EvidenceBuilder(seen, labels, labels.sum(axis=1), share).gather(groups % FOLDS)
         return found.values[(found.rows == 130) & (found.columns == 0)][0]
 
     with_it = evidence_on_130_animal()
@@ -124,23 +125,13 @@ def test_untagged_images_are_audited_without_flooding_or_counting_against(zoo, c
     assert (audit.wrong().score > 0.5).sum() <= 2
 
 
-def test_rare_tags_are_reported_once_and_never_judged(zoo, collect):
+def test_rare_tags_are_named_and_never_judged(zoo, collect):
     tags, features = zoo
     tags[0].add("comet")
     tags[400].add("comet")
-    said = []
-
-    class Listener:
-        say = said.append
-
-        def advance(self, *step):
-            pass
-
     audit = Audit(collect(tags), features)
-    with progress.listening(Listener()):
-        named = {*audit.missing(None).tag, *audit.wrong(None).tag, *audit.pairs().tag}
+    named = {*audit.missing(None).tag, *audit.wrong(None).tag, *audit.pairs().tag}
     assert audit.too_rare == ("comet",)
-    assert [message.endswith("comet") for message in said] == [True]
     assert "comet" not in named
 
 

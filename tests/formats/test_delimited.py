@@ -183,7 +183,7 @@ def test_features_beside_a_native_file_come_with_it(make, read_csv):
 def test_a_native_file_imports_nothing_heavy(make):
     code = (
         "import sys; from annotator.formats import read_collection; read_collection(sys.argv[1]);"
-        "print({'pandas', 'pyarrow', 'openpyxl', 'pillow_heif', 'sklearn'} & set(sys.modules))"
+        "print({'pandas', 'pyarrow', 'openpyxl', 'pi_heif', 'sklearn'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, make({"t.csv": "image,tags\na,x\n"})]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "set()\n"

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from annotator import atomic
 from annotator.errors import InputError
-from annotator.formats import SUFFIXES, WRITERS, csv_text, read_collection, write_collection
+from annotator.formats import WRITERS, csv_text, read_collection, write_collection
 from annotator.formats.builder import clean_tag
+from annotator.utils import atomic
 
 AWKWARD = ["=1+1", "'=x", "-", "a;b", "a, b", "a|b", "AC/DC", "blue sky", '"quoted"', "'tis", "007"]
 AWKWARD += ["NA", "[1]", "()", "<b>&", "two\nlines", "tags", "image", "split", "x.jpg", "日本", "1"]
@@ -30,7 +30,7 @@ def collection(make):
 
 
 def check_round_trip(collection, format, folder):
-    write_collection(collection, format, out := folder / f"out{SUFFIXES.get(format, '')}")
+    write_collection(collection, format, out := folder / f"out{WRITERS[format].suffix}")
     again = read_collection(out)
     assert (again.images, again.tags) == (collection.images, collection.tags)
     np.testing.assert_array_equal(again.labels.toarray(), collection.labels.toarray())

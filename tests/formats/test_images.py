@@ -1,16 +1,17 @@
 import io
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
-import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
 from annotator.errors import InputError
 from annotator.images import find_images, open_image
 
-pillow_heif.register_heif_opener()
+# PICTURE, plain and turned, saved once: the HEIF encoder is GPL, and so is not installed.
+HEIC = Path(__file__).with_name("heic")
 
 ACROSS, DOWN = np.meshgrid(np.linspace(0, 255, 96), np.linspace(0, 255, 64))
 PICTURE = Image.fromarray(np.dstack([ACROSS, DOWN, 255 - ACROSS]).astype(np.uint8))
@@ -35,14 +36,12 @@ def difference(image, reference):
 
 
 SAME_PICTURE = {
-    **{
-        f"rotated {one}": lambda one=one: turned(one)
-        for one in ("JPEG", "PNG", "TIFF", "WEBP", "HEIF")
-    },
+    **{f"rotated {one}": lambda one=one: turned(one) for one in ("JPEG", "PNG", "TIFF", "WEBP")},
     "CMYK": lambda: saved(PICTURE.convert("CMYK"), "JPEG"),
     "palette": lambda: saved(PICTURE.quantize(), "PNG"),
     "animated": lambda: saved(PICTURE, "GIF", save_all=True, append_images=[PICTURE.rotate(180)]),
-    "HEIC": lambda: saved(PICTURE, "HEIF"),
+    "HEIC": lambda: HEIC / "plain.heic",
+    "rotated HEIC": lambda: HEIC / "turned.heic",
     "damaged profile": lambda: saved(PICTURE, "JPEG", icc_profile=b"nonsense"),
     "damaged EXIF": lambda: saved(PICTURE, "JPEG", exif=b"Exif\0\0nonsense"),
     "zeros after the end": lambda: io.BytesIO(saved(PICTURE, "JPEG").getvalue() + bytes(99)),

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats import read_collection
+from annotator.utils import limits
 
 ENTITIES = '<!DOCTYPE a [<!ENTITY a "ha"><!ENTITY b "&a;&a;&a;">]>'
 SAMPLES = {

@@ -6,8 +6,9 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from annotator import InputError, memory, metrics
+from annotator import InputError, metrics
 from annotator.models import METHODS, SVM, make
+from annotator.utils import memory
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -65,7 +66,7 @@ def test_the_low_rank_path_stays_close(blobs, method, monkeypatch):
     exact = metrics.evaluate(truth, make(method).fit(X, Y).decision_function(test))
     monkeypatch.setenv("ANNOTATOR_EXACT_LIMIT", "100")
     model = make(method).fit(X, Y)
-    assert model.space_.is_large
+    assert model.space_.is_low_rank
     assert metrics.evaluate(truth, model.decision_function(test))["map"] > exact["map"] - 0.05
 
 

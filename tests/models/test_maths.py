@@ -9,10 +9,10 @@ from sklearn.kernel_ridge import KernelRidge
 
 from annotator import Descriptor, Features, metrics
 from annotator.models import DMBRM, JEC, SVMDMBRM, Best, Frequency, TagProp, TwoPassKNN
+from annotator.models.best.rare_tags import RareTagCorrection
+from annotator.models.best.stacking import Stack
 from annotator.models.calibration import Sigmoids
-from annotator.models.rarity import Rarity
-from annotator.models.ridge_solver import fit_factor, fit_kernel
-from annotator.models.stacking import Stack
+from annotator.models.solvers.ridge import fit_factor, fit_kernel
 
 
 @pytest.mark.parametrize("images", [200, 5000])
@@ -84,7 +84,9 @@ def test_fusion_ends_are_its_two_sides(blobs):
 
 @pytest.mark.parametrize("bend", [0, 2])
 def test_rarity_keeps_each_tags_order_and_can_be_undone(bend):
-    rarity = Rarity(np.array([0.05, 0.3]), np.array([0.1, 0.1]), np.array([4.0, 0.2]), bend)
+    rarity = RareTagCorrection(
+        np.array([0.05, 0.3]), np.array([0.1, 0.1]), np.array([4.0, 0.2]), bend
+    )
     p = np.linspace(0, 1, 101)[:, None].repeat(2, axis=1)
     assert (np.diff(rarity(p), axis=0) > 0).all()
     assert rarity(np.array([[0.05, 0.3], [0, 1]])).ravel() == pytest.approx([0.1, 0.1, 0, 1])

@@ -9,8 +9,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
 from annotator.models import SVM, Tolerance
-from annotator.models.solver import BIAS, Solver
-from annotator.models.svm_training import Problems, train
+from annotator.models.solvers.dual_svm import BIAS, Solver
+from annotator.models.svm_training import Problems, train_on_kernel
 from annotator.models.tolerance import relaxed_hinge, t_hinge
 
 
@@ -71,7 +71,7 @@ def test_stopping_early_warns():
     X, y, _ = problem(2)
     problems = Problems(sparse.csc_array(y[:, None] > 0), np.ones((1, 40), bool), np.array([1e9]))
     with pytest.warns(ConvergenceWarning):
-        train(X @ X.T, problems, (0,), tolerance=1e-9)
+        train_on_kernel(X @ X.T, problems, (0,), tol=1e-9)
 
 
 @pytest.mark.parametrize("loss", ["vt", "relaxed"])

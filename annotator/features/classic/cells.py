@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from annotator.utils.compiled import compiled
 
 STEP = 2  # pixels between the entries of a map
 
@@ -13,7 +14,7 @@ def angle_map(x: np.ndarray, y: np.ndarray, bins: int) -> np.ndarray:
     return _accumulate(length, angle * np.float32(bins / (2 * np.pi)), bins)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _accumulate(length: np.ndarray, position: np.ndarray, bins: int) -> np.ndarray:
     height, width = length.shape[0] // STEP, length.shape[1] // STEP
     sums = np.zeros((height, width, bins), np.float32)

@@ -5,9 +5,9 @@ from functools import partial
 
 import cv2
 import numpy as np
-from numba import njit
 
 from annotator.features.classic.picture import Picture, damped, lab, once
+from annotator.utils.compiled import compiled
 
 BINS = 16
 BAND_BINS = 12
@@ -30,7 +30,7 @@ def _lab(picture: Picture) -> np.ndarray:
     return channels
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _count(pixels: np.ndarray, bins: int, bands: int) -> np.ndarray:
     counts = np.zeros((bands, bins**3), np.float32)
     height, width, _ = pixels.shape

@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from annotator.utils.memo import Memo
+
 Result = TypeVar("Result")
 
 SHORTEST_SIDE = 48  # room for a patch in each of the three bands
@@ -25,7 +27,7 @@ class Picture:
         width, height = (max(SHORTEST_SIDE, round(side * scale)) for side in image.size)
         self.rgb = np.asarray(image.convert("RGB").resize((width, height)), np.float32) / 255
         self.words = words or {}
-        self.computed: dict[Any, Any] = {}
+        self.memo = Memo()
 
 
 def once(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -33,10 +35,7 @@ def once(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @wraps(function)
     def remembered(picture: Picture, *arguments: Any) -> Result:
-        key = (function, *arguments)
-        if key not in picture.computed:
-            picture.computed[key] = function(picture, *arguments)
-        return picture.computed[key]
+        return picture.memo.remember((function, *arguments), lambda: function(picture, *arguments))
 
     return remembered
 

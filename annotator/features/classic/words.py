@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from annotator.features.classic.picture import Picture, damped, once
-from annotator.progress import track
+from annotator.utils.compiled import compiled
+from annotator.utils.progress import track
 
 PATCHES_AN_IMAGE = 120  # how many of an image's patches join the sample for k-means
 NEAREST = 5  # a patch is shared among this many words
@@ -72,7 +72,7 @@ def nearest_words(vectors: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray,
     return words, shares / shares.sum(axis=1, keepdims=True)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _smallest(products: np.ndarray, lengths: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Row by row, the columns and values of the k smallest of `lengths - 2 * products`."""
     columns = np.zeros((len(products), k), np.intp)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from annotator import limits
 from annotator.errors import InputError
 from annotator.formats.builder import Builder
 from annotator.formats.splits import TEST, TRAIN, split_named
@@ -23,6 +22,7 @@ from annotator.formats.tables.header import (
 )
 from annotator.formats.tables.layouts import ImageRows, read_flags, read_tag_cells
 from annotator.formats.text import counted, listing
+from annotator.utils import limits
 
 Numbered = tuple[int, Row]
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000

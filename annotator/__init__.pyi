@@ -1,0 +1,12 @@
+from .collection import Collection as Collection
+from .errors import InputError as InputError
+from .features.descriptor import Descriptor as Descriptor
+from .features.descriptor import Features as Features
+from .features.loading import load_features as load_features
+from .formats.options import ReadOptions as ReadOptions
+from .pipeline.model_file import load_model as load_model
+from .pipeline.model_file import save_model as save_model
+from .pipeline.tagging import learn as learn
+from .review.opening import open_collection as open_collection
+
+__version__: str

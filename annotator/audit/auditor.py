@@ -1,0 +1,219 @@
+"""The audit of one collection, by the question asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from annotator.audit.classifier import RankedPairs
+from annotator.audit.duplicates import Duplicates, group_duplicates
+from annotator.audit.reasons import Reasons
+from annotator.audit.tags import (
+    FEWEST_IMAGES,
+    TagAudit,
+    audit_tags,
+    distinct_counts,
+    require_memory,
+)
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.features.descriptor import Descriptor, Features
+from annotator.kernels import space_for
+from annotator.kernels.space import Space
+from annotator.review.verdicts import decided
+
+DEFAULT_LIMIT = 1000
+# Raise this when the audit's results change, so that cached ones are not taken for them.
+AUDIT_VERSION = 2
+
+AnyFeatures = Features | Space | np.ndarray
+
+
+class Audit:
+    """Answers several questions from one computation. The `find_` functions list the columns.
+
+    `features` has one row for each image of `collection`. Pairs that were decided in review are
+    not listed. `cached(name, compute)` may keep the heavy results elsewhere.
+
+    Examples
+    --------
+    >>> from annotator import load_features, open_collection
+    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
+    >>> Audit(collection, features).missing(limit=2, tag="animal")["tag"].tolist()
+    ['animal', 'animal']
+    """
+
+    def __init__(
+        self,
+        collection: Collection,
+        features: AnyFeatures,
+        *,
+        cached: Callable[[tuple, Callable[[], Any]], Any] = lambda _, compute: compute(),
+    ) -> None:
+        if not isinstance(features, Features | Space):
+            features = Features([Descriptor.from_array("features", features)])
+        if len(features) != len(collection):
+            raise InputError(
+                f"The features have {len(features):,} rows, and {collection.source} has "
+                f"{len(collection):,} images."
+            )
+        self.collection, self._cached = collection, cached
+        self._space = features if isinstance(features, Space) else space_for(features)
+        self._reasons = Reasons(collection)
+
+    @cached_property
+    def copies(self) -> Duplicates:
+        def compute() -> Duplicates:
+            # This is every answer's first step, so work that cannot fit is refused here.
+            require_memory(self.collection, self._space)
+            return group_duplicates(self._space)
+
+        return self._cached(("duplicates", AUDIT_VERSION), compute)
+
+    @cached_property
+    def tag_audit(self) -> TagAudit:
+        return self._cached(
+            ("audit", AUDIT_VERSION),
+            lambda: audit_tags(self.collection, self._space, self.copies.groups),
+        )
+
+    @cached_property
+    def too_rare(self) -> tuple[str, ...]:
+        """Tags on fewer than three images, copies counted once. No finding names them."""
+        counts = distinct_counts(self.collection, self.copies.groups)
+        return tuple(self.collection.tags[at] for at in np.flatnonzero(counts < FEWEST_IMAGES))
+
+    def missing(self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None) -> pd.DataFrame:
+        return self.explained("missing", self.ranked("missing", limit, tag))
+
+    def wrong(self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None) -> pd.DataFrame:
+        return self.explained("wrong", self.ranked("wrong", limit, tag))
+
+    def pairs(self) -> pd.DataFrame:
+        return self._reasons.pairs(self.tag_audit.pairs)
+
+    def duplicates(self) -> pd.DataFrame:
+        return self._reasons.duplicates(self.copies)
+
+    def ranked(self, kind: str, limit: int | None, tag: str | None) -> RankedPairs:
+        """The findings of one kind without their reasons, which take most of the time."""
+        if limit is not None and limit < 0:
+            raise InputError(f"The limit must be 0 or more, not {limit}.")
+        found: RankedPairs = getattr(self.tag_audit, kind)
+        if tag is not None:
+            found = found.take(found.columns == self.collection.column_of.get(tag, -1))
+        settled = decided(self.collection)
+        found = found.take(slice(None if limit is None else limit + settled.nnz))
+        if len(found.rows):
+            found = found.take(~settled[found.rows, found.columns])
+        return found.take(slice(limit))
+
+    def explained(self, kind: str, found: RankedPairs) -> pd.DataFrame:
+        return self._reasons.tags(kind, found, self.tag_audit.similar)
+
+
+def find_missing_tags(
+    collection: Collection,
+    features: AnyFeatures,
+    *,
+    limit: int | None = DEFAULT_LIMIT,
+    tag: str | None = None,
+) -> pd.DataFrame:
+    """Tags that images lack and probably deserve, most likely first; `tag` picks one tag.
+
+    Returns
+    -------
+    image, tag : the pair.
+    kind : "missing".
+    score : from 0 to 1, comparable across tags.
+    similar_images : up to four of the most similar images that have the tag, nearest first.
+    supporting_tags : the image's own tags that often come with this one, strongest first.
+    reason : both in words.
+
+    Examples
+    --------
+    >>> from annotator import load_features, open_collection
+    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
+    >>> find_missing_tags(collection, features, limit=1)["kind"].tolist()
+    ['missing']
+    """
+    return Audit(collection, features).missing(limit, tag)
+
+
+def find_wrong_tags(
+    collection: Collection,
+    features: AnyFeatures,
+    *,
+    limit: int | None = DEFAULT_LIMIT,
+    tag: str | None = None,
+) -> pd.DataFrame:
+    """Tags that images have and probably should not, most likely first; `tag` picks one tag.
+
+    Returns
+    -------
+    image, tag : the pair.
+    kind : "wrong".
+    score : from 0 to 1, comparable across tags.
+    similar_images : up to four of the most similar images that lack the tag, nearest first.
+    supporting_tags : the image's other tags that seldom come with this one, strongest first.
+    reason : both in words.
+
+    Examples
+    --------
+    >>> from annotator import load_features, open_collection
+    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
+    >>> find_wrong_tags(collection, features, limit=1)["kind"].tolist()
+    ['wrong']
+    """
+    return Audit(collection, features).wrong(limit, tag)
+
+
+def find_confusable_pairs(collection: Collection, features: AnyFeatures) -> pd.DataFrame:
+    """Pairs of tags that get confused, strongest first.
+
+    Returns
+    -------
+    tag, other : the pair. `tag` implies `other`; for the other kinds it is the rarer one.
+    kind : "implies" (but is left out), "synonyms" (two names for one thing) or "look-alike".
+    score : from 0 to 1, the strength of the evidence.
+    likeness : 1 where the pictures cannot tell the two sides apart, 0 where they always can.
+        For "implies" the sides are the images of `tag` with and without `other`.
+    both, only_tag, only_other : how many images have both tags, and only one.
+    tag_images, other_images : up to six images with only that tag, most like the other first.
+    reason : the evidence in words.
+
+    Examples
+    --------
+    >>> from annotator import load_features, open_collection
+    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
+    >>> "implies" in find_confusable_pairs(collection, features)["kind"].tolist()
+    True
+    """
+    return Audit(collection, features).pairs()
+
+
+def find_duplicates(collection: Collection, features: AnyFeatures) -> pd.DataFrame:
+    """Near-duplicate images: the flagged ones first, and the closest first among them.
+
+    Returns
+    -------
+    image, other : the pair, in the collection's order. Five copies give four pairs.
+    group : a number shared by all copies of one picture.
+    distance : 0 for identical features; two random images are about 1 apart.
+    tags_differ : flags a pair whose tags are not the same.
+    straddles_split : flags a pair with one image in the train split and one in the test split.
+    only_image, only_other : the tags that only that image has.
+    reason : the flags in words.
+
+    Examples
+    --------
+    >>> from annotator import load_features, open_collection
+    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
+    >>> list(find_duplicates(collection, features))[:3]
+    ['image', 'other', 'group']
+    """
+    return Audit(collection, features).duplicates()

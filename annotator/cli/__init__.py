@@ -1,0 +1,5 @@
+"""The `annotator` command."""
+
+from annotator.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,301 @@
+"""The commands. Each imports the heavy modules that it needs."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotator import __version__, formats, metrics, models
+from annotator.cli import reports
+from annotator.cli.options import (
+    AsJson,
+    Methods,
+    OneMethod,
+    Out,
+    Overwrite,
+    Source,
+    Top,
+    on_collection,
+)
+from annotator.errors import InputError
+from annotator.formats.text import listing
+from annotator.utils import progress
+from annotator.utils.atomic import replacing
+
+cli = typer.Typer(
+    help="Learn a collection's own tags, tag new images, and find missing or wrong tags. "
+    "With no command, opens the dashboard.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"annotator {__version__}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _write_csv(out: Path, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    def cell(value: object) -> object:
+        if isinstance(value, list | tuple):
+            return ";".join(value)
+        return float(f"{value:.7g}") if isinstance(value, float) else value
+
+    lines = [[cell(value) for value in row] for row in rows]
+    with replacing(out) as temporary:
+        temporary.write_text(formats.csv_text(header, lines), "utf-8", "surrogateescape", "")
+    progress.say(f"Wrote {len(lines):,} rows to {out}.")
+
+
+@cli.command()
+@on_collection(without=("scheduler",), default="demo")
+def app(
+    source: Source,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 8501.")] = None,
+    address: Annotated[str, typer.Option(help="The address to listen on.")] = "localhost",
+) -> None:
+    """Open the dashboard."""
+    from annotator.ui.server import serve
+
+    if source.name != "demo":
+        from annotator.review.opening import open_collection
+        from annotator.ui.session.shared import open_shared
+        from annotator.ui.session.transfer import typed_path
+
+        # Bad input is reported here, before a server starts.
+        path = typed_path(source.name)
+        read = open_collection(path, source.options, original=True)
+        open_shared(path, source.options, original=source.original, read=read).result()
+    arguments = {
+        "collection": source.name,
+        "features": source.features,
+        "options": asdict(source.options),
+        "original": source.original,
+    }
+    os.environ["ANNOTATOR_APP"] = json.dumps(arguments, default=str)
+    serve(address, port)
+
+
+@cli.command()
+@on_collection(without=("scheduler",))
+def info(source: Source, as_json: AsJson = False) -> None:
+    """Say what a collection holds, how it was read, and what was skipped."""
+    from annotator.features.loading import check_images, load_features
+
+    collection = source.open()
+    if any(Path(spec).suffix for spec in source.features):
+        collection = load_features(collection, source.features).collection
+    else:
+        collection = check_images(collection)
+    if as_json:
+        for note in collection.notes:
+            progress.say(note)
+        print(json.dumps(reports.summary(collection), indent=2))
+    else:
+        reports.print_summary(collection)
+
+
+@cli.command()
+@on_collection()
+def evaluate(
+    source: Source, methods: Methods = None, top: Top = metrics.DEFAULT_TOP, as_json: AsJson = False
+) -> None:
+    """Train on the train split and measure on the test split. Default: every method."""
+    names = [models.checked(name) for name in dict.fromkeys(methods or models.METHODS)]
+    study = source.study()
+    study.require_test_images()
+    results = []
+    for name in progress.track(names, "Evaluating methods"):
+        run = study.run(name)
+        measures = metrics.evaluate(study.truth, run.scores, top)
+        results.append({"method": name, **measures, "seconds": round(run.seconds, 3)})
+    if as_json:
+        print(json.dumps(results, indent=2))
+    else:
+        reports.print_evaluation(study, results, top)
+
+
+@cli.command()
+@on_collection()
+def tables(source: Source) -> None:
+    """Make the two papers' tables, with intervals; on their benchmarks, beside theirs."""
+    study = source.study()
+    study.require_test_images()
+    for name in progress.track(models.METHODS, "Evaluating methods"):
+        study.run(name)
+    reports.print_paper_tables(study)
+
+
+@cli.command()
+@on_collection()
+def tag(
+    source: Source,
+    out: Out,
+    paths: Annotated[list[Path] | None, typer.Argument(help="Images or folders to tag.")] = None,
+    method: OneMethod = None,
+    top: Annotated[int | None, typer.Option(min=1, help="Tags an image. Default: 5.")] = None,
+    untagged: Annotated[bool, typer.Option("--untagged", help="Tag the untagged images.")] = False,
+    min_probability: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Write every tag at least this probable, and no other."),
+    ] = None,
+) -> None:
+    """Tag the test split, the untagged images, or new images. COLLECTION may be a saved model."""
+    from annotator.features.loading import describe_files
+    from annotator.images import find_images
+    from annotator.pipeline.model_file import is_model, load_model
+    from annotator.pipeline.tagging import Model, Suggestion, rows_to_tag
+
+    top = top or (metrics.DEFAULT_TOP if min_probability is None else None)
+    files = find_images(paths or ())
+    found: list[Suggestion] = []
+    if is_model(Path(source.name)):
+        if not paths or untagged or method or source.features:
+            raise InputError(
+                f"{source.name} is a saved model: name the images or folders to tag, and leave "
+                "out --method, --features and --untagged."
+            )
+        source.check_out(out, None)
+        model = load_model(source.name)
+    else:
+        method, collection = models.checked(method or models.DEFAULT_METHOD), source.open()
+        source.check_out(out, collection)
+        study = source.study(collection)
+        rows = rows_to_tag(study, untagged) if untagged or not paths else []
+        if paths:
+            describe_files(
+                [], study.described.recipe
+            )  # Refuses now what would fail after training.
+        model = Model.learn(study, method, everything=untagged or bool(paths))
+        names = [study.collection.images[row] for row in rows]
+        if names:
+            found += model.suggest(
+                names, study.features[rows], top=top, min_probability=min_probability
+            )
+    if paths:
+        new, skipped = model.suggest_for_files(files, top=top, min_probability=min_probability)
+        if len(skipped) == len(files):
+            reason = ": ".join(skipped[0]) if skipped else f"{paths[0]} holds none"
+            raise InputError(f"No image could be read. {reason}.")
+        for image, reason in skipped:
+            progress.say(f"Skipped {image}: {reason}.")
+        found += new
+    _write_csv(out, ["image", "tag", "score"], (one[:3] for one in found))
+
+
+@cli.command()
+@on_collection()
+def learn(source: Source, out: Out, method: OneMethod = None, overwrite: Overwrite = False) -> None:
+    """Learn from the whole collection and save the model, for `tag` to use later."""
+    from annotator.pipeline.model_file import is_model, save_model
+    from annotator.pipeline.tagging import Model
+
+    method, collection = models.checked(method or models.DEFAULT_METHOD), source.open()
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} exists. Give --overwrite to replace it.")
+    if not is_model(out):
+        source.check_out(out, collection)
+    study = source.study(collection)
+    save_model(Model.learn(study, method), out)
+    progress.say(f"Saved {method} with {len(study.collection.tags):,} tags to {out}.")
+
+
+@cli.command()
+@on_collection()
+def audit(
+    source: Source,
+    out: Out,
+    limit: Annotated[int, typer.Option(min=0, help="The most rows of each kind.")] = 1000,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Add a column of reasons.")] = False,
+    pairs: Annotated[Path | None, typer.Option(help="Also write confusable tags here.")] = None,
+    duplicates: Annotated[Path | None, typer.Option(help="Also write duplicates here.")] = None,
+) -> None:
+    """List the tags that are probably missing or wrong, most likely first."""
+    import pandas as pd
+
+    header, collection = ["image", "tag", "kind", "score"], source.open()
+    paths = [path for path in (out, pairs, duplicates) if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--out, --pairs and --duplicates must name different files.")
+    for path in paths:
+        source.check_out(path, collection)
+    findings = source.study(collection).audit()
+    if rare := findings.too_rare:
+        progress.say(
+            f"Too rare to judge ({len(rare):,} of {len(findings.collection.tags):,} tags): "
+            f"{listing(rare, 20)}."
+        )
+    faults = pd.concat([findings.missing(limit), findings.wrong(limit)])
+    tables = {out: faults[[*header, "reason"] if reasons else header]}
+    tables |= {pairs: findings.pairs()} if pairs else {}
+    tables |= {duplicates: findings.duplicates()} if duplicates else {}
+    for path, table in tables.items():
+        _write_csv(path, list(table), table.itertuples(index=False))
+
+
+@cli.command()
+@on_collection(without=("features", "scheduler"))
+def export(
+    source: Source,
+    format: Annotated[str, typer.Option(help=f"One of: {', '.join(formats.WRITERS)}.")],
+    out: Annotated[Path, typer.Option(help="The file to write; a folder for sidecars.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the collection, with the review decisions applied."""
+    collection = source.open()
+    formats.write_collection(collection, format, out, overwrite=overwrite)
+    progress.say(f"Wrote {len(collection):,} images to {out}.")
+
+
+@cli.command()
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Empty it. No decision is lost.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show where the cache is and how full, or clear it."""
+    from annotator.storage.cache import Cache
+
+    store = Cache()
+    if clear:
+        print(f"Freed {store.trim(0) / 1e6:,.1f} MB.", file=sys.stderr)
+    entries = store.entries()
+    size = sum(entry.size for entry in entries)
+    if as_json:
+        facts = {"folder": str(store.folder), "entries": len(entries), "bytes": size}
+        print(json.dumps(facts | {"cap_bytes": store.cap}, indent=2))
+    else:
+        print(f"{store.folder}: {len(entries):,} entries, {size / 1e6:,.1f} MB")
+        print(f"The cap is {store.cap / 1e9:g} GB; ANNOTATOR_CACHE_GB changes it.")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    commands = {
+        command.callback.__name__ for command in cli.registered_commands if command.callback
+    }
+    if not arguments or arguments[0] not in {*commands, "-h", "--help", "--version"}:
+        arguments = ["app", *arguments]
+    try:
+        cli(arguments, prog_name="annotator")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("Error: out of memory. Use fewer images, tags or features.", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,147 @@
+"""The arguments that commands share, and the checks on where they write."""
+
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from annotator.cli.terminal import showing_progress
+from annotator.errors import InputError
+from annotator.features import registry
+from annotator.formats import ReadOptions
+from annotator.images import has_image_suffix
+from annotator.models import METHODS
+from annotator.utils import progress
+
+if TYPE_CHECKING:
+    from annotator.collection import Collection
+    from annotator.pipeline.study import Study
+
+_OUR_HEADERS = (b"image,tag,score", b"image,tag,kind,", b"tag,other,kind,", b"image,other,group,")
+_READING = "Reading the collection"
+_METHOD_HELP = f"One of: {', '.join(METHODS)}."
+
+Methods = Annotated[list[str] | None, typer.Option("--method", help=f"{_METHOD_HELP} Repeatable.")]
+OneMethod = Annotated[str | None, typer.Option("--method", help=_METHOD_HELP)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Out = Annotated[Path, typer.Option(help="The file to write.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
+Top = Annotated[int, typer.Option(min=1, help="Tags an image.")]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A collection as the command line names it."""
+
+    name: str
+    features: tuple[str, ...]
+    options: ReadOptions
+    original: bool
+
+    def open(self) -> "Collection":
+        from annotator.review.opening import open_collection
+
+        return open_collection(self.name, self.options, original=self.original)
+
+    def study(self, collection: "Collection | None" = None) -> "Study":
+        from annotator.pipeline.study import Study
+
+        collection = self.open() if collection is None else collection
+        for note in collection.notes:
+            progress.say(note)
+        return Study.of(collection, self.features)
+
+    def check_out(self, out: Path, collection: "Collection | None") -> None:
+        """Refuse, before any long work, an `out` that is an input or cannot be written."""
+        if out.is_dir():
+            raise InputError(f"Cannot write {out}: it is a folder. Name a file.")
+        folder = next(one for one in out.resolve().parents if one.exists())
+        if not out.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"Cannot write {out}: {folder} is not a folder that can be written.")
+        if not out.is_file():
+            return
+        named = [Path(self.name), *map(Path, self.features)]
+        if (
+            has_image_suffix(out.name)
+            or any(one.exists() and out.samefile(one) for one in named)
+            or (collection is not None and _may_be_part(out, collection))
+        ):
+            raise InputError(
+                f"{out} is one of the inputs, and is left as it is. Name another file."
+            )
+
+
+def _may_be_part(out: Path, collection: "Collection") -> bool:
+    """Many formats read several files of a folder: there, only our own output is replaced."""
+    source = collection.source
+    if out.samefile(source):
+        return True
+    if not out.resolve().is_relative_to((source if source.is_dir() else source.parent).resolve()):
+        return False
+    if source.is_file() and out.suffix.lower() == ".csv":
+        return False
+    with out.open("rb") as file:
+        start = file.read(40)
+    return bool(start) and not start.startswith(_OUR_HEADERS)
+
+
+def _keyword(name: str, kind: Any, option: Any, default: Any = None) -> inspect.Parameter:
+    annotation = Annotated[kind, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+_FEATURES_HELP = f"{', '.join(registry.NAMES)}, or a .npy or .npz file. Repeatable."
+_SHARED = [
+    _keyword("features", list[str] | None, typer.Option(help=_FEATURES_HELP)),
+    _keyword("original", bool, typer.Option("--original", help="Ignore review decisions."), False),
+    _keyword("scheduler", str | None, typer.Option(help="A Dask scheduler to spread work over.")),
+    *(
+        _keyword(
+            one.name, one.type, typer.Option(help=one.metadata["help"], rich_help_panel=_READING)
+        )
+        for one in fields(ReadOptions)
+    ),
+]
+
+
+def on_collection(
+    *, without: tuple[str, ...] = (), default: Any = inspect.Parameter.empty
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Turn a command's first parameter, a `Source`, into COLLECTION and the shared options."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(collection: str, **given: Any) -> None:
+            options = ReadOptions(**{one.name: given.pop(one.name) for one in fields(ReadOptions)})
+            features, scheduler = given.pop("features", None), given.pop("scheduler", None)
+            source = Source(collection, tuple(features or ()), options, given.pop("original"))
+            with ExitStack() as stack:
+                stack.enter_context(showing_progress())
+                if scheduler:
+                    from annotator.utils.cluster import using_scheduler
+
+                    stack.enter_context(using_scheduler(scheduler))
+                command(source, **given)
+
+        argument = typer.Argument(help="A tag file, a folder, or 'demo'.")
+        parameters = [
+            _keyword("collection", str, argument, default),
+            *(
+                own.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+                for own in list(inspect.signature(command).parameters.values())[1:]
+            ),
+            *(shared for shared in _SHARED if shared.name not in without),
+        ]
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        return run
+
+    return decorate

@@ -1,0 +1,163 @@
+"""Running extractors over image files, computing each distinct picture once."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL.Image import Image
+
+from annotator.errors import InputError
+from annotator.features.descriptor import Descriptor
+from annotator.features.encoders import Encoder
+from annotator.features.extractor import Extractor
+from annotator.images import open_image
+from annotator.storage.cache import Cache, digest
+from annotator.storage.chunks import ChunkedCache, content_key, for_each_file
+from annotator.utils import memory
+from annotator.utils.parallel import backend, blocks, distribute
+from annotator.utils.progress import track
+
+BATCH_SIZE = 16
+Learned = dict[str, np.ndarray]
+
+
+def fault(file: Path) -> str | None:
+    """Why the image cannot be used; None if it can."""
+    try:
+        open_image(file, 32)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def faults(files: Sequence[Path]) -> dict[int, str]:
+    """The reason for each of `files` that is missing or damaged, by position."""
+    verdicts = for_each_file(_soundness, files, "Checking images")
+    doubtful = (row for row, verdict in enumerate(verdicts) if verdict is None)
+    return {row: reason for row in doubtful if (reason := fault(files[row]))}
+
+
+def _soundness(file: Path) -> str | None:
+    return None if fault(file) else "sound"
+
+
+def _identity(extractor: Extractor) -> tuple[object, ...]:
+    return extractor.name, extractor.version, extractor.names
+
+
+def _keys(files: Sequence[Path]) -> list[str | None]:
+    return for_each_file(content_key, files, "Reading images")
+
+
+def learn(extractor: Extractor, tagged: Sequence[Path], untagged: Sequence[Path] = ()) -> Learned:
+    """What `extractor` learns from a sample of the `tagged` training images.
+
+    An earlier sample is kept while it lies within the training images and they have not
+    outgrown it; otherwise each added image would make all the others be described again.
+    """
+    if not extractor.sample_size:
+        return {}
+    keys = _keys([*tagged, *untagged])
+    candidates = {key: file for key, file in zip(keys, tagged, strict=False) if key}
+    enough = min(extractor.sample_size, len(candidates)) / 4
+    cache, samples_key = Cache(), digest("samples", _identity(extractor))
+    training = set(keys)
+    for earlier in cache.get(samples_key, []):
+        is_usable = len(earlier.split()) >= enough and training.issuperset(earlier.split())
+        if is_usable and (learned := cache.get(digest(samples_key, earlier))) is not None:
+            return learned
+
+    sample: list[str] = []
+
+    def images() -> Iterator[Image]:
+        # The order of their digests is a shuffle that depends on neither names nor row order.
+        for key in sorted(candidates):
+            if len(sample) == extractor.sample_size:
+                return
+            try:
+                image = open_image(candidates[key], extractor.longest_side)
+            except InputError:
+                continue
+            sample.append(key)
+            yield image
+        if not sample:
+            raise InputError(f"None of the {len(tagged):,} training images can be read.")
+
+    total = min(extractor.sample_size, len(candidates))
+    learned = extractor.learn(track(images(), "Learning visual words", total))
+    cache.put(digest(samples_key, " ".join(sample)), learned)
+    cache.put(samples_key, [*cache.get(samples_key, []), " ".join(sample)])
+    return learned
+
+
+def describe(
+    extractor: Extractor, files: Sequence[Path], learned: Learned
+) -> tuple[list[Descriptor], dict[int, str]]:
+    """Descriptors with a row for each file, and the reason for each row that is left empty."""
+    keys = _keys(files)
+    waiting: dict[str, list[int]] = defaultdict(list)
+    failed = {}
+    for row, key in enumerate(keys):
+        if key:
+            waiting[key].append(row)
+        else:
+            failed[row] = fault(files[row]) or "the file cannot be read"
+    table: list[Descriptor] = []
+
+    def fill(chunk_keys: Sequence[str], chunk: Sequence[Descriptor]) -> None:
+        if not table:
+            size = len(files) * sum(one.values.shape[1] for one in chunk) * 4
+            memory.require(size, f"Holding the {extractor.name} features of {len(files):,} images")
+            table.extend(
+                replace(one, values=np.zeros((len(files), one.values.shape[1]), np.float32))
+                for one in chunk
+            )
+        pairs = [(row, at) for at, key in enumerate(chunk_keys) for row in waiting.pop(key, ())]
+        rows, places = np.array(pairs, int).reshape(-1, 2).T
+        for whole, part in zip(table, chunk, strict=True):
+            whole.values[rows] = part.values[places]
+
+    with ChunkedCache(_identity(extractor), learned) as chunks:
+        for found in chunks.find(waiting):
+            fill(*found)
+        jobs = [(key, files[rows[0]].absolute()) for key, rows in waiting.items()]
+        batches = [dict(jobs[block]) for block in blocks(len(jobs), BATCH_SIZE)]
+        if batches and isinstance(extractor, Encoder) and backend.get() is None:
+            extractor.network()  # Here, so that the user hears of a download or of its failure.
+        task = f"Computing {extractor.name} features" if batches else None
+        for done, chunk, reasons in distribute(
+            _describe_batch, batches, extractor, learned, task=task
+        ):
+            for key, reason in reasons.items():
+                if backend.get():
+                    _check_same_here(files[waiting[key][0]], reason)
+                failed |= dict.fromkeys(waiting[key], reason)
+            if done:
+                chunks.add(done, chunk)
+                fill(done, chunk)
+    return table, failed
+
+
+def _describe_batch(
+    files: Mapping[str, Path], extractor: Extractor, learned: Learned
+) -> tuple[list[str], list[Descriptor], dict[str, str]]:
+    """Each thread or worker decodes its own batch, so decoding overlaps with computing."""
+    images, reasons = {}, {}
+    for key, file in files.items():
+        try:
+            images[key] = open_image(file, extractor.longest_side)
+        except InputError as error:
+            reasons[key] = str(error)
+    chunk = extractor.describe(list(images.values()), learned) if images else []
+    return list(images), chunk, reasons
+
+
+def _check_same_here(file: Path, reason: str) -> None:
+    """A worker that cannot see the collection must not make its images look damaged."""
+    if fault(file) is None:
+        raise InputError(
+            f"A worker cannot read {file.absolute()} ({reason}), though this machine can. "
+            "Make the collection visible at the same path on every worker."
+        )

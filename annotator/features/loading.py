@@ -1,0 +1,200 @@
+"""From a collection and the names given to `--features` to the features that models use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from annotator.collection import Collection, Skipped
+from annotator.errors import InputError
+from annotator.features import encoders, extraction, registry
+from annotator.features.alignment import check_alignment
+from annotator.features.descriptor import Descriptor, Features
+from annotator.features.files import FeatureFile, read_features, tagprop_descriptor
+from annotator.features.tag_vectors import is_siglip, text_vectors
+from annotator.formats.locate import image_key
+from annotator.utils.progress import say
+from annotator.utils.storable import storable
+
+
+@storable("Recipe")
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """All that is needed to describe new images as a collection's own were described.
+
+    `names` holds one extractor's name for each descriptor, or else the file that it came from.
+    """
+
+    names: tuple[str, ...]
+    learned: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+class Described(NamedTuple):
+    """A collection with a row of features for each of its images."""
+
+    collection: Collection
+    features: Features
+    recipe: Recipe
+
+
+class _Part(NamedTuple):
+    """Descriptors with a row for every image; the rows in `failed` hold nothing of use."""
+
+    descriptors: list[Descriptor]
+    failed: dict[int, str]
+    names: tuple[str, ...]
+
+
+def default_specs(collection: Collection) -> list[str]:
+    return list(collection.features) or registry.offered()[:1]
+
+
+def load_features(collection: Collection, specs: Sequence[str] = ()) -> Described:
+    """The features named in `specs`, less the images that any of them cannot describe.
+
+    Returns the remaining `collection`, its `features`, and the `recipe` for new images.
+
+    Examples
+    --------
+    >>> from annotator import open_collection
+    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
+    >>> features.shape
+    (1922, 1152)
+    """
+    specs = list(dict.fromkeys(map(str, specs or default_specs(collection))))
+    computed = [s for s in specs if s in registry.NAMES and s not in collection.features]
+    parts = [_read(collection, spec) for spec in specs if spec not in computed]
+    learned: dict[str, np.ndarray] = {}
+    for extractor in registry.extractors(computed):
+        files = _files(collection)
+        is_sample = ~collection.is_test & (collection.is_tagged | ~collection.is_tagged.any())
+        own = extraction.learn(
+            extractor,
+            [files[row] for row in np.flatnonzero(is_sample)],
+            [files[row] for row in np.flatnonzero(~collection.is_test & ~is_sample)],
+        )
+        parts.append(_Part(*extraction.describe(extractor, files, own), extractor.names))
+        learned |= own
+    features, _, skipped = _join(parts, collection.images)
+    if features is None:
+        example = f" {skipped[0].image}: {skipped[0].reason}." if skipped else ""
+        raise InputError(f"{collection.source}: none of its images can be used.{example}")
+    if skipped:
+        say(f"Skipped {len(skipped):,} of the images, first {': '.join(skipped[0])}.")
+    names = tuple(name for part in parts for name in part.names)
+    return Described(collection.without(skipped), features, Recipe(names, learned))
+
+
+def describe_files(
+    files: Sequence[Path], recipe: Recipe
+) -> tuple[Features | None, list[int], list[Skipped]]:
+    """The features of the files that can be read, their positions, and the files left out."""
+    if foreign := [name for name in recipe.names if name not in registry.NAMES]:
+        raise InputError(
+            f"The features in {foreign[0]} were made elsewhere, so they cannot be computed for "
+            f"new images. Learn with `--features {'` or `--features '.join(registry.offered())}`."
+        )
+    if deep := [name for name in recipe.names if name in encoders.ENCODERS]:
+        encoders.require_extra(f"Describing new images with {deep[0]}")
+    parts = [
+        _Part(
+            *extraction.describe(one, files, recipe.learned if one.sample_size else {}), one.names
+        )
+        for one in registry.extractors(recipe.names)
+    ]
+    features, kept, skipped = _join(parts, [str(file) for file in files])
+    if features is None:
+        return None, kept, skipped
+    by_name = dict(zip(features.names, features, strict=True))
+    return Features(by_name[name] for name in recipe.names), kept, skipped
+
+
+def check_images(collection: Collection) -> Collection:
+    """The collection less its missing and damaged images, unless it comes with none at all."""
+    if not _has_pictures(collection):
+        note = "None of the image files was found, so features must come from a file."
+        return replace(collection, notes=(*collection.notes, note))
+    faults = extraction.faults(_files(collection))
+    return collection.without([Skipped(collection.images[row], faults[row]) for row in faults])
+
+
+def tag_vectors(described: Described) -> tuple[str, np.ndarray] | None:
+    """The name of the SigLIP descriptor and each tag's vector in its space, zero if unknown."""
+    collection, features, recipe = described
+    for descriptor in features:
+        is_ours = descriptor.name == encoders.SIGLIP.name and descriptor.name in recipe.names
+        if (is_ours or is_siglip(descriptor.values)) and (known := text_vectors(collection.tags)):
+            unknown = np.zeros(encoders.SIGLIP.width, np.float32)
+            return descriptor.name, np.array([known.get(tag, unknown) for tag in collection.tags])
+    return None
+
+
+def _has_pictures(collection: Collection) -> bool:
+    return any(file and file.exists() for file in collection.files)
+
+
+def _files(collection: Collection) -> list[Path]:
+    if not _has_pictures(collection):
+        raise InputError(
+            f"{collection.source}: none of its image files was found. Say where they are with "
+            "`--images FOLDER`, or give features with `--features FILE.npy`."
+        )
+    pairs = zip(collection.files, collection.images, strict=True)
+    return [file or collection.source / image for file, image in pairs]
+
+
+def _join(
+    parts: Sequence[_Part], images: Sequence[str]
+) -> tuple[Features | None, list[int], list[Skipped]]:
+    failed = {row: reason for part in parts for row, reason in part.failed.items()}
+    kept = [row for row in range(len(images)) if row not in failed]
+    skipped = [Skipped(images[row], failed[row]) for row in sorted(failed)]
+    if not kept:
+        return None, kept, skipped
+    features = Features(one for part in parts for one in part.descriptors)
+    return features[kept] if failed else features, kept, skipped
+
+
+def _read(collection: Collection, spec: str) -> _Part:
+    """Features that come with the collection or from the file `spec`, lined up with its images."""
+    source = collection.features.get(spec, Path(spec).expanduser())
+    if not isinstance(source, Path):
+        stored, origin = FeatureFile([tagprop_descriptor(spec, source)]), collection.source
+    elif spec in collection.features or source.suffix:
+        name = spec if spec in collection.features else source.stem
+        stored, origin = read_features(source, name), source
+    else:
+        choices = ", ".join(dict.fromkeys([*collection.features, *registry.NAMES]))
+        raise InputError(f"No features are called {spec}. Give a .npy or .npz file, or: {choices}.")
+    if stored.names is None:
+        _check_rows(collection, origin, len(stored.descriptors[0].values))
+    row_of = {image_key(name): row for row, name in enumerate(stored.names or collection.listed)}
+    rows = np.array([row_of.get(image_key(image), -1) for image in collection.images], int)
+    absent = np.flatnonzero(rows < 0).tolist()
+    descriptors = [replace(one, values=one.values[rows]) for one in stored.descriptors]
+    failed = dict.fromkeys(absent, f"it has no row in {origin}")
+    encoder = encoders.maker_of(stored.encoder, [one.values.shape[1] for one in descriptors])
+    if encoder is None:
+        return _Part(descriptors, failed, (origin.name,) * len(descriptors))
+    if absent and encoders.installed() and _has_pictures(collection):
+        files = _files(collection)
+        added, faults = extraction.describe(encoder, [files[row] for row in absent], {})
+        failed = {absent[at]: reason for at, reason in faults.items()}
+        if added:
+            descriptors[0].values[absent] = added[0].values
+    return _Part([replace(descriptors[0], name=str(stored.encoder))], failed, encoder.names)
+
+
+def _check_rows(collection: Collection, file: Path, rows: int) -> None:
+    if rows != len(collection.listed):
+        raise InputError(
+            f"{file} has {rows:,} rows, but {collection.source} lists {len(collection.listed):,} "
+            "distinct images. Give one row for each, in order of first appearance, or use a .npz "
+            "file that also holds the image names."
+        )
+    if file.suffix.lower() in (".npy", ".npz"):
+        check_alignment(collection, file)

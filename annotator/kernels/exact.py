@@ -1,0 +1,123 @@
+"""The space of a collection whose images × images matrices fit the memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from annotator.features.descriptor import Features
+from annotator.kernels.distances import Metric, sample_rows
+from annotator.kernels.functions import Kernel, Kind, exponential
+from annotator.kernels.neighbours import Neighbours, nearest
+from annotator.kernels.space import LARGEST_RANK, NEIGHBOURS, Basis, Space
+from annotator.utils import memory
+from annotator.utils.storable import storable
+
+_DENSE_TAGS = 300  # Up to here a dense product is the faster.
+
+
+class AllImages(NamedTuple):
+    """Every image as a candidate but each asking image's `own` row. Compare `Neighbours`."""
+
+    own: np.ndarray | None
+
+    def of(self, images: slice | np.ndarray) -> AllImages:
+        return AllImages(None if self.own is None else self.own[images])
+
+    def products(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        out = a @ b.T
+        if self.own is not None:
+            out[np.arange(len(out)), self.own] = -np.inf
+        return out
+
+    def votes(self, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
+        tags = labels.astype(np.float32)
+        return weights @ (tags.toarray() if tags.shape[1] <= _DENSE_TAGS else tags)
+
+
+class DistanceMatrix(NamedTuple):
+    """The distance between every two images. Compare `Neighbours`."""
+
+    distances: np.ndarray
+
+    def distance_to(self, members: np.ndarray) -> np.ndarray:
+        return self.distances[members].min(axis=0, initial=np.inf)
+
+    def nearest_among(self, members: np.ndarray) -> np.ndarray:
+        if len(members) == 0:
+            return np.full(len(self.distances), -1)
+        return members[self.distances[members].argmin(axis=0)]
+
+
+@storable("KernelBasis")
+@dataclass(eq=False)
+class KernelBasis:
+    """An image's kernel value with each of the training images."""
+
+    kernel: Kernel
+    gamma: float
+    training: Features
+
+    def __call__(self, features: Features) -> np.ndarray:
+        return self.kernel(features, self.training, self.gamma)
+
+
+@storable("ExactSpace")
+class ExactSpace(Space):
+    is_low_rank = False
+    folds = 5
+
+    def __init__(self, features: Features) -> None:
+        super().__init__(features)
+        self.tuning_size, self.working_bytes = len(self), 12 * len(self) ** 2
+
+    def _among_all(self, metric: Metric) -> np.ndarray:
+        def compute() -> np.ndarray:
+            memory.require(8 * len(self) ** 2, f"Comparing {len(self):,} images with each other")
+            total = metric(self.features, self.features, task="Comparing images")
+            np.fill_diagonal(total, 0)
+            return total
+
+        return self._memo.remember(metric, compute)
+
+    def kernel(
+        self, kind: Kind = "chi2", gamma: float = 1.0, new: Features | None = None
+    ) -> np.ndarray:
+        if new is None and kind in ("chi2", "rbf"):
+            return exponential(self._among_all(self.kernel_function(kind).metric), gamma)
+        return super().kernel(kind, gamma, new)
+
+    def basis(self, kind: Kind, gamma: float, rank: int = LARGEST_RANK) -> Basis:
+        return KernelBasis(self.kernel_function(kind), gamma, self.features)
+
+    def prepare(self, kernel: Kind | None, neighbours: bool) -> None:
+        if kernel == "chi2":
+            self._among_all(self.kernel_function(kernel).metric)
+        if neighbours:
+            self.neighbours(NEIGHBOURS)
+
+    def neighbours(self, count: int, new: Features | None = None) -> Neighbours:
+        if new is not None:
+            return nearest(self.metric(new, self.features), count)
+        most, among = max(count, NEIGHBOURS), self._among_all(self.metric)
+        return self._memo.remember(most, lambda: nearest(among, most, skip_own=True)).first(count)
+
+    def distance_parts(self, rows: np.ndarray, new: Features | None = None) -> np.ndarray:
+        parts = self.metric.parts(new or self.features, self.features)
+        return np.stack([np.take_along_axis(part, rows, 1) for part in parts], axis=-1)
+
+    def candidates(self, new: Features | None = None) -> AllImages:
+        return AllImages(np.arange(len(self)) if new is None else None)
+
+    def known_distances(self) -> DistanceMatrix:
+        return DistanceMatrix(self._among_all(self.metric))
+
+
+def exact_sample(space: Space, size: int) -> tuple[Space, np.ndarray]:
+    """An exact space of at most `size` of the images, and their rows."""
+    rows = sample_rows(len(space), size)
+    is_whole = len(rows) == len(space) and not space.is_low_rank
+    return space if is_whole else ExactSpace(space.features[rows]), rows

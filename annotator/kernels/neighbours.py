@@ -1,0 +1,140 @@
+"""Nearest neighbours: picked from a distance matrix, or found through an approximate index."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from annotator.features.descriptor import Features
+from annotator.kernels.distances import products, sample_rows
+from annotator.utils.parallel import blocks, threads
+from annotator.utils.progress import track
+from annotator.utils.storable import storable
+
+_SKETCH_COLUMNS = 256
+
+
+class Neighbours(NamedTuple):
+    """For each image, its neighbours' rows and their distances, nearest first."""
+
+    rows: np.ndarray
+    distances: np.ndarray
+
+    def of(self, images: slice | np.ndarray) -> "Neighbours":
+        return Neighbours(self.rows[images], self.distances[images])
+
+    def first(self, count: int) -> "Neighbours":
+        return Neighbours(self.rows[:, :count], self.distances[:, :count])
+
+    def products(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Of each image's row of `a` with its neighbours' rows of `b`."""
+        return products(a, b, self.rows)
+
+    def votes(self, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
+        return votes(self.rows, weights, labels)
+
+    def distance_to(self, members: np.ndarray) -> np.ndarray:
+        """From each image to its nearest neighbour among `members`; infinite without one."""
+        return self._first_among(members, self.distances, np.inf)
+
+    def nearest_among(self, members: np.ndarray) -> np.ndarray:
+        """That neighbour's row; −1 without one."""
+        return self._first_among(members, self.rows, -1)
+
+    def _first_among(self, members: np.ndarray, values: np.ndarray, default: float) -> np.ndarray:
+        hits = np.isin(np.arange(len(self.rows)), members)[self.rows]
+        at = np.arange(len(hits)), hits.argmax(axis=1)
+        return np.where(hits[at], values[at], default)
+
+
+def in_order(rows: np.ndarray, distances: np.ndarray) -> Neighbours:
+    order = np.argsort(distances, axis=1, kind="stable")
+    return Neighbours(
+        np.take_along_axis(rows, order, 1).astype(np.int32), np.take_along_axis(distances, order, 1)
+    )
+
+
+def links(rows: np.ndarray, weights: np.ndarray, images: int) -> sparse.csr_array:
+    """A row for each image and `images` columns, with `weights` at its neighbours `rows`."""
+    starts = np.arange(len(rows) + 1) * rows.shape[1]
+    return sparse.csr_array(
+        (weights.astype(np.float32).ravel(), rows.ravel(), starts), (len(rows), images)
+    )
+
+
+def votes(rows: np.ndarray, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
+    """For each image, the weighted sum of the tags of its neighbours `rows`."""
+    return (links(rows, weights, labels.shape[0]) @ labels.astype(np.float32)).toarray()
+
+
+def nearest(distances: np.ndarray, count: int, *, skip_own: bool = False) -> Neighbours:
+    """Each row's `count` smallest; `skip_own` leaves out the diagonal."""
+    count = min(count, distances.shape[1] - skip_own)
+
+    def of_block(block: slice) -> Neighbours:
+        part = distances[block].copy()
+        if skip_own:
+            np.fill_diagonal(part[:, block], np.inf)
+        rows = np.sort(np.argpartition(part, max(count - 1, 0), axis=1)[:, :count], axis=1)
+        return in_order(rows, np.take_along_axis(part, rows, 1))
+
+    parts = list(threads(of_block, blocks(len(distances), 2**20 // distances.shape[1])))
+    return Neighbours(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+@storable("Sketch")
+class Sketch:
+    """A short Euclidean vector for each image, good enough to shortlist its neighbours."""
+
+    def __init__(self, features: Features) -> None:
+        from sklearn.utils.extmath import randomized_svd
+
+        sample = self._columns(features[sample_rows(len(features), 4000)])
+        spreads = [max(float(part.var(axis=0).sum()), 1e-12) ** 0.5 for part in sample]
+        scales = np.repeat(np.reciprocal(spreads), [part.shape[1] for part in sample])
+        joined = np.hstack(sample)
+        self.centre = joined.mean(axis=0)
+        joined = (joined - self.centre) * scales.astype(np.float32)
+        axes = randomized_svd(joined, min(_SKETCH_COLUMNS, *joined.shape), random_state=0)[2]
+        self.axes = (axes * scales).T.astype(np.float32)
+
+    @staticmethod
+    def _columns(features: Features) -> list[np.ndarray]:
+        # Between square roots of histograms, the Euclidean distance is close to χ².
+        return [np.sqrt(one.values) if one.is_histogram else one.values for one in features]
+
+    def __call__(self, features: Features) -> np.ndarray:
+        return np.concatenate(
+            [
+                (np.hstack(self._columns(features[rows])) - self.centre) @ self.axes
+                for rows in blocks(len(features), 4096)
+            ]
+        )
+
+
+def shortlist(vectors: np.ndarray, count: int) -> np.ndarray:
+    """The rows of about the `count` nearest other vectors, through an HNSW index."""
+    from usearch.index import Index
+
+    total = len(vectors)
+    count = min(count, total - 1)
+    # Exact copies would link only to each other and trap the search, so they are nudged apart.
+    nudges = np.random.default_rng(0).standard_normal(vectors.shape, np.float32)
+    vectors = vectors + np.float32(0.01 * vectors.std() + 1e-6) * nudges
+    index = Index(ndim=vectors.shape[1], metric="l2sq", dtype="f16", expansion_search=2 * count)
+    parts = blocks(total, 4096)
+    for rows in track(parts, "Indexing the images"):
+        # On several threads the graph, and so the result, would differ from run to run.
+        index.add(np.arange(rows.start, rows.stop), vectors[rows], threads=1)
+    out = np.empty((total, count), np.int32)
+    for rows in track(parts, "Finding similar images"):
+        own = np.arange(rows.start, rows.stop)[:, None]
+        # The library unwraps the answer to a single query, so ask one more.
+        matches: Any = index.search(np.vstack([vectors[rows], vectors[:1]]), count + 1)
+        found = matches.keys[:-1].astype(np.int64)
+        # Among many copies of one image the graph may reach too few; any others then fill in.
+        spare = (own + np.arange(1, count + 2)) % total
+        found = np.where(np.arange(count + 1) < matches.counts[:-1, None], found, spare)
+        others_first = np.argsort(found == own, axis=1, kind="stable")
+        out[rows] = np.take_along_axis(found, others_first, 1)[:, :count]
+    return out

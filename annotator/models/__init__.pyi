@@ -1,0 +1,13 @@
+from .best.estimator import Best as Best
+from .dmbrm import DMBRM as DMBRM
+from .frequency import Frequency as Frequency
+from .hybrid import SVMDMBRM as SVMDMBRM
+from .jec import JEC as JEC
+from .registry import DEFAULT_METHOD as DEFAULT_METHOD
+from .registry import METHODS as METHODS
+from .registry import checked as checked
+from .registry import make as make
+from .svm import SVM as SVM
+from .tagprop import TagProp as TagProp
+from .tolerance import Tolerance as Tolerance
+from .two_pass import TwoPassKNN as TwoPassKNN

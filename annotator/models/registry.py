@@ -1,0 +1,88 @@
+"""The methods by name. Listing them loads neither scikit-learn nor numba."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from annotator.errors import InputError
+
+if TYPE_CHECKING:
+    from annotator.models.base import Tagger
+
+
+@dataclass(frozen=True)
+class Method:
+    """`estimator` names a class in `module`. One that `reads_tag_text` takes `tag_vectors`."""
+
+    label: str
+    summary: str
+    module: str
+    estimator: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    reads_tag_text: bool = False
+
+    def load(self) -> type[Tagger]:
+        return getattr(import_module(f"annotator.models.{self.module}"), self.estimator)
+
+    def make(self) -> Tagger:
+        return self.load()(**self.parameters)
+
+
+METHODS = {
+    "frequency": Method(
+        "Most frequent", "Gives every image the commonest tags.", "frequency", "Frequency"
+    ),
+    "jec": Method("JEC", "Copies tags from the five nearest images.", "jec", "JEC"),
+    "tagprop": Method("TagProp", "Neighbours vote, under a learned metric.", "tagprop", "TagProp"),
+    "2pknn": Method("2PKNN", "Each tag's nearest images vote.", "two_pass", "TwoPassKNN"),
+    "svm": Method("SVM", "A linear SVM for each tag.", "svm", "SVM", {"kernel": "linear"}),
+    "svm-vt": Method(
+        "SVM-VT",
+        "A linear SVM with the published tolerance loss.",
+        "svm",
+        "SVM",
+        {"kernel": "linear", "loss": "vt"},
+    ),
+    "ksvm": Method("KSVM", "A kernel SVM for each tag.", "svm", "SVM"),
+    "ksvm-vt": Method(
+        "KSVM-VT", "A kernel SVM with the published tolerance loss.", "svm", "SVM", {"loss": "vt"}
+    ),
+    "dmbrm": Method("DMBRM", "A generative model of tags and visual terms.", "dmbrm", "DMBRM"),
+    "svm-dmbrm": Method(
+        "SVM-DMBRM", "SVMs and DMBRM, fused with the weight λ.", "hybrid", "SVMDMBRM"
+    ),
+    "ksvm-relaxed": Method(
+        "Relaxed KSVM",
+        "A kernel SVM that asks less of confusing negatives.",
+        "svm",
+        "SVM",
+        {"loss": "relaxed"},
+    ),
+    "best": Method(
+        "Best",
+        "The combination that wins on held-out training data.",
+        "best.estimator",
+        "Best",
+        reads_tag_text=True,
+    ),
+}
+DEFAULT_METHOD = "best"
+
+
+def checked(method: str) -> str:
+    if method not in METHODS:
+        raise InputError(f"No method is called {method}. Choose from: {', '.join(METHODS)}.")
+    return method
+
+
+def make(method: str) -> Tagger:
+    """An unfitted estimator for a method's name, such as "ksvm-vt".
+
+    Examples
+    --------
+    >>> make("ksvm-vt")
+    SVM(loss='vt')
+    """
+    return METHODS[checked(method)].make()

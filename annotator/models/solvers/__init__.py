@@ -1,0 +1,1 @@
+"""The numerical cores: the dual SVM, ridge regression and LDA."""

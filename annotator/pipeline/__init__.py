@@ -1,0 +1,1 @@
+"""From a collection with features to scores, suggestions and saved models."""

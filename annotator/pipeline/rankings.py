@@ -1,0 +1,156 @@
+"""Small re-rankings of cached scores: what the pages list, search and set side by side."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from annotator import metrics
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.pipeline.study import Run, Study
+from annotator.utils.parallel import blocks
+
+MOST_TAGS = 20
+
+
+def ranking(scores: np.ndarray) -> np.ndarray:
+    """Each image's best tags, as many as any slider asks for."""
+    return metrics.ranked_tags(scores, MOST_TAGS).astype(np.int32)
+
+
+def correct_counts(truth: np.ndarray, ranked: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(truth, ranked, axis=1).sum(axis=1)
+
+
+def image_f1(truth: np.ndarray, ranked: np.ndarray) -> np.ndarray:
+    return 2 * correct_counts(truth, ranked) / (ranked.shape[1] + np.count_nonzero(truth, axis=1))
+
+
+def tag_f1(truth: np.ndarray, ranked: np.ndarray) -> np.ndarray:
+    tags = truth.shape[1]
+    correct = np.bincount(ranked[np.take_along_axis(truth, ranked, axis=1)], minlength=tags)
+    both = np.bincount(ranked.ravel(), minlength=tags) + np.count_nonzero(truth, axis=0)
+    return 2 * correct / np.maximum(both, 1)
+
+
+def tag_gains(study: Study, before: np.ndarray, after: np.ndarray) -> pd.Series:
+    """The change in F1 of each tag that changes, the largest gain first."""
+    gains = tag_f1(study.truth, after) - tag_f1(study.truth, before)
+    return pd.Series(gains, study.collection.tags)[gains != 0].sort_values(
+        ascending=False, kind="stable"
+    )
+
+
+def changed_images(truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The images whose tags differ, first those whose number of correct tags changes most."""
+    changed = np.flatnonzero((np.sort(before) != np.sort(after)).any(axis=1))
+    gains = (correct_counts(truth, after) - correct_counts(truth, before))[changed]
+    return changed[np.argsort(-np.abs(gains), kind="stable")]
+
+
+def by_quality(
+    truth: np.ndarray, ranked: np.ndarray, column: int | None, *, best_first: bool
+) -> np.ndarray:
+    """The images in order of F1; with a `column`, only those that have or are given that tag."""
+    quality = image_f1(truth, ranked)
+    order = np.argsort(-quality if best_first else quality, kind="stable")
+    if column is None:
+        return order
+    return order[(truth[:, column] | (ranked == column).any(axis=1))[order]]
+
+
+def errors(labels: sparse.csr_array, scores: np.ndarray) -> np.ndarray:
+    """The share of each image's n tags that are not among its n best; NaN where n is 0."""
+    rows, columns = labels.nonzero()
+    counts, missed = np.diff(labels.indptr), np.empty(len(rows), bool)
+    for part in blocks(len(rows), 4096):
+        own = scores[rows[part], columns[part], None]
+        missed[part] = (scores[rows[part]] > own).sum(axis=1) >= counts[rows[part]]
+    return np.bincount(rows, missed, len(counts)) / np.where(counts > 0, counts, np.nan)
+
+
+def strongest(suggestions: pd.DataFrame, top: int, least_probability: float) -> pd.DataFrame:
+    """At most `top` rows for each image, from a table that lists each one's best first."""
+    likely = suggestions[suggestions["probability"] >= least_probability]
+    return likely.groupby("image", sort=False).head(top)
+
+
+def calibrated(run: Run, rows: np.ndarray, columns: list[int], knots: int = 2048) -> np.ndarray:
+    """Probabilities, `rows` × `columns`.
+
+    Calibration takes all tags at once, so it sees at most `knots` scores of each, densest near
+    the top, and the rest are interpolated.
+    """
+    scores = run.all_scores[rows[:, None], columns]
+    places = np.unique(np.geomspace(1, len(rows), knots).round().astype(int))
+    known = np.sort(scores, axis=0)
+    known = known[-places[::-1]] if len(rows) > knots else known
+    wide = np.zeros((len(known), run.all_scores.shape[1]), np.float32)
+    wide[:, columns] = known
+    curves = zip(scores.T, known.T, run.calibration(wide)[:, columns].T, strict=True)
+    return np.column_stack([np.interp(*curve) for curve in curves])
+
+
+class Found(NamedTuple):
+    """Images by falling probability of having every tag asked for, and whether each does."""
+
+    rows: np.ndarray
+    probabilities: np.ndarray
+    relevant: np.ndarray
+    average_precision: float
+
+
+def search(
+    collection: Collection, rows: np.ndarray, columns: Sequence[int], probabilities: np.ndarray
+) -> Found:
+    """`probabilities` is `rows` × `columns`; the tags are taken as independent."""
+    joint = probabilities.astype(float).prod(axis=1)
+    relevant = collection.labels[:, list(columns)][rows].sum(axis=1) == len(columns)
+    order = np.argsort(-joint, kind="stable")
+    known = collection.is_tagged[rows]
+    quality = metrics.average_precision(relevant[known], joint[known])
+    return Found(rows[order], joint[order], relevant[order], quality)
+
+
+class Comparison(NamedTuple):
+    """Two trainings measured on the test images and the tags that both know.
+
+    `current` and `earlier` hold the measures before and after, against the later and the earlier
+    test tags; `edited` counts the test tags that differ between those.
+    """
+
+    current: tuple[dict[str, Any], dict[str, Any]]
+    earlier: tuple[dict[str, Any], dict[str, Any]]
+    edited: int
+    images: int
+    tags_left_out: list[str]
+    gains: pd.Series
+
+
+def compare_trainings(after: Study, before: Study, method: str) -> Comparison:
+    after.require_test_images()
+    vocabularies = [set(study.collection.tags) for study in (before, after)]
+    tags = sorted(vocabularies[0] & vocabularies[1])
+    if not tags:
+        raise InputError("The two trainings have no tag in common, so they cannot be compared.")
+    truths, scores = [], []
+    for study in (before, after):
+        columns = [study.collection.column_of[tag] for tag in tags]
+        truths.append(study.collection.labels[after.test][:, columns].toarray())
+        scores.append(study.run(method).all_scores[after.test][:, columns])
+    earlier, current = (
+        (metrics.evaluate(truth, scores[0]), metrics.evaluate(truth, scores[1])) for truth in truths
+    )
+    old, new = (metrics.average_precisions(truths[1], one) for one in scores)
+    gains = pd.Series(new - old, tags)[np.abs(new - old) >= 0.005]
+    return Comparison(
+        current,
+        earlier,
+        int((truths[0] != truths[1]).sum()),
+        len(after.test),
+        sorted(vocabularies[0] ^ vocabularies[1]),
+        gains.sort_values(ascending=False, kind="stable"),
+    )

@@ -1,0 +1,200 @@
+"""A collection with its features: trains methods once, and keeps their scores."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from annotator import models
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.features import encoders
+from annotator.features.descriptor import Features
+from annotator.features.loading import Described, load_features, tag_vectors
+from annotator.kernels import space_for
+from annotator.kernels.neighbours import Neighbours
+from annotator.kernels.space import Space
+from annotator.models.tolerance import Tolerance
+from annotator.review.verdicts import confirmed_absent
+from annotator.storage.cache import Cache, digest
+from annotator.utils import memory
+from annotator.utils.memo import Memo
+
+if TYPE_CHECKING:
+    from annotator.audit import Audit
+    from annotator.models.base import Tagger
+
+Value = TypeVar("Value")
+
+# Raise this when a method's results change, so that cached ones are not taken for them.
+MODEL_VERSION = 11
+_LARGE_RUNS_IN_MEMORY = 3
+
+
+class Run(NamedTuple):
+    """One method, trained on the train split.
+
+    `scores` are of the study's `test` images, and so are `parts`, the scores of the models that a
+    method fuses. `all_scores` has a row for every image, held out for the training images.
+    `seconds` covers choosing settings, training and scoring, but not the distances that methods
+    share. `calibration` turns rows of scores into probabilities.
+    """
+
+    scores: np.ndarray
+    parts: tuple[np.ndarray, ...]
+    all_scores: np.ndarray
+    seconds: float
+    settings: dict[str, Any]
+    calibration: Callable[[np.ndarray], np.ndarray]
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return self.calibration(self.scores)
+
+
+def _cached_neighbours(features: Features, search: Callable[[], Neighbours]) -> Neighbours:
+    """They take minutes in a large collection, and do not change with its tags."""
+    return Cache().remember(digest("neighbours", MODEL_VERSION, features.descriptors), search)
+
+
+class Study:
+    """`train` and `test` are the rows of each split's tagged images; `truth` is `test`'s tags."""
+
+    def __init__(self, described: Described) -> None:
+        self.described = described
+        self.collection, self.features = described.collection, described.features
+        self.confirmed_absent = confirmed_absent(self.collection)
+        self.train = np.flatnonzero(self.collection.is_tagged & ~self.collection.is_test)
+        self.test = np.flatnonzero(self.collection.is_tagged & self.collection.is_test)
+        self._cache = Cache()
+        is_large = len(self.collection) * len(self.collection.tags) > 2e7
+        self._runs = Memo(_LARGE_RUNS_IN_MEMORY if is_large else None)
+
+    @staticmethod
+    def of(collection: Collection, features: Sequence[str] = ()) -> Study:
+        """With `features` named as for `--features`."""
+        return Study(load_features(collection, features))
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of everything that results depend on."""
+        collection, limit = self.collection, memory.exact_limit()
+        return digest(
+            MODEL_VERSION,
+            self.features.descriptors,
+            collection.tags,
+            collection.labels,
+            collection.is_test,
+            self.confirmed_absent,
+            limit if len(collection) > limit else None,
+        )
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return self.collection.labels[self.test].toarray()
+
+    @cached_property
+    def train_counts(self) -> np.ndarray:
+        """How many training images carry each tag."""
+        return np.asarray(self.collection.labels[self.train].sum(axis=0))
+
+    @cached_property
+    def space(self) -> Space:
+        """Of all the images."""
+        return space_for(self.features, _cached_neighbours)
+
+    @cached_property
+    def train_space(self) -> Space:
+        return self._space_of(self.train)
+
+    @cached_property
+    def tag_vectors(self) -> tuple[str, np.ndarray] | None:
+        return tag_vectors(self.described)
+
+    def _space_of(self, rows: np.ndarray) -> Space:
+        if len(rows) < 2:
+            raise InputError(
+                f"{self.collection.source}: learning needs at least two tagged training images, "
+                f"and there {'is one' if len(rows) else 'are none'}."
+            )
+        if len(rows) == len(self.collection):
+            return self.space
+        return space_for(self.features[rows], _cached_neighbours)
+
+    def require_test_images(self) -> None:
+        if len(self.test) == 0:
+            raise InputError(
+                f"{self.collection.source}: no test image has tags, so there is nothing to "
+                "measure against. Mark some tagged images `test`, or remove the split column."
+            )
+
+    def cached(self, name: tuple[Any, ...], compute: Callable[[], Value]) -> Value:
+        """`compute()`, kept in the cache under this study's key and `name`."""
+        return self._cache.remember(digest(self.key, name), compute)
+
+    def make(self, method: str) -> Tagger:
+        """An unfitted estimator, with the tags' text if it reads that."""
+        model = models.make(method)
+        if models.METHODS[method].reads_tag_text:
+            model.set_params(tag_vectors=self.tag_vectors)
+        return model
+
+    def fit(self, model: Tagger, space: Space, rows: np.ndarray, labels: Any = None) -> Tagger:
+        """Train on `rows`, whose `space` is given, with their own tags or with `labels`."""
+        labels = self.collection.labels[rows] if labels is None else labels
+        return model.fit(space, labels, confirmed_absent=self.confirmed_absent[rows])
+
+    @staticmethod
+    def _run_name(method: str) -> tuple[Any, ...]:
+        # Tags have a text vector once the encoders are installed.
+        return "run", method, models.METHODS[method].reads_tag_text and encoders.installed()
+
+    def has_run(self, method: str) -> bool:
+        name = self._run_name(method)
+        return name in self._runs or self._cache.has(digest(self.key, name))
+
+    def run(self, method: str) -> Run:
+        name = self._run_name(models.checked(method))
+        return self._runs.remember(name, lambda: self.cached(name, lambda: self._run(method)))
+
+    def _run(self, method: str) -> Run:
+        model, others = self.make(method), np.setdiff1d(np.arange(len(self.collection)), self.train)
+        model.require_memory(self.train_space, len(self.collection.tags), len(others))
+        model.prepare(self.train_space)
+        start = time.perf_counter()
+        self.fit(model, self.train_space, self.train)
+        scores, parts = np.empty(self.collection.labels.shape, np.float32), tuple[np.ndarray, ...]()
+        scores[self.train] = model.held_out_scores_
+        if len(others):
+            scores[others], of_others = model.scores_and_parts(self.features[others])
+            parts = tuple(part[np.isin(others, self.test)] for part in of_others)
+        seconds = time.perf_counter() - start
+        return Run(scores[self.test], parts, scores, seconds, model.settings_, model.calibration_)
+
+    def model(self, method: str, *, everything: bool = False) -> Tagger:
+        """The method fitted on the train split, or on `everything` that has tags."""
+
+        def compute() -> Tagger:
+            rows = np.flatnonzero(self.collection.is_tagged) if everything else self.train
+            space = self.train_space if len(rows) == len(self.train) else self._space_of(rows)
+            model = self.fit(self.make(method), space, rows)
+            del model.held_out_scores_
+            return model
+
+        return self.cached(("model", self._run_name(models.checked(method)), everything), compute)
+
+    def tolerance(self) -> Tolerance:
+        """Among the training images; `explain` names them by their rows in the collection."""
+        labels, absent = self.collection.labels[self.train], self.confirmed_absent[self.train]
+        return Tolerance(self.train_space, labels, confirmed_absent=absent, rows=self.train)
+
+    def audit(self, *, skip_decided: bool = True) -> Audit:
+        from annotator.audit import Audit
+
+        collection = self.collection if skip_decided else replace(self.collection, verdicts={})
+        return Audit(collection, self.space, cached=self.cached)

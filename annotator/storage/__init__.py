@@ -1,0 +1,1 @@
+"""The user's directories: the disposable cache and the durable database."""

@@ -1,0 +1,167 @@
+"""The disposable cache: joblib files named by a digest of everything that made them."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import joblib
+import numpy as np
+from scipy import sparse
+
+from annotator.errors import InputError
+from annotator.storage.home import cache_folder
+from annotator.utils import progress
+
+Value = TypeVar("Value")
+
+FORMAT_VERSION = 1
+DEFAULT_CAP_GB = 10.0
+_ABSENT: Any = object()
+
+
+def digest(*parts: Any) -> str:
+    """A digest of the whole content of `parts` and of the cache's format version."""
+    state = hashlib.blake2b(digest_size=20)
+    _feed(state, (FORMAT_VERSION, parts))
+    return state.hexdigest()
+
+
+def _feed(state: Any, part: Any) -> None:
+    if isinstance(part, np.ndarray) and part.dtype != object:
+        state.update(f"array{part.dtype}{part.shape}".encode())
+        state.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8))
+    elif sparse.issparse(part):
+        rows = sparse.csr_array(part).sorted_indices()
+        _feed(state, (rows.shape, rows.indptr.astype(int), rows.indices.astype(int), rows.data))
+    elif is_dataclass(part):
+        _feed(state, vars(part))
+    elif isinstance(part, Mapping):
+        _feed(state, sorted(part.items(), key=lambda item: repr(item[0])))
+    elif isinstance(part, list | tuple | np.ndarray):
+        state.update(b"[")
+        for item in part:
+            _feed(state, item)
+        state.update(b"]")
+    elif isinstance(part, np.generic):
+        _feed(state, part.item())
+    elif part is None or isinstance(part, str | bytes | int | float | Path):
+        state.update(f"{part!a},".encode())
+    else:
+        raise TypeError(f"cannot take the digest of a {type(part).__name__}")
+
+
+class Entry(NamedTuple):
+    last_used: float
+    size: int
+    path: Path
+
+
+class Cache:
+    """Safe to share between processes, and to delete at any time."""
+
+    # Bytes that this process wrote since it last measured each folder.
+    _unmeasured: dict[Path, float] = {}  # noqa: RUF012
+
+    def __init__(self) -> None:
+        self.folder = cache_folder()
+        setting = os.environ.get("ANNOTATOR_CACHE_GB") or DEFAULT_CAP_GB
+        try:
+            self.cap = max(int(float(setting) * 1e9), 0)
+        except (ValueError, OverflowError):
+            raise InputError(f"ANNOTATOR_CACHE_GB must be a number, not {setting!r}.") from None
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.joblib"
+
+    def has(self, key: str) -> bool:
+        return self._path(key).exists()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """The stored value; `default` if there is none or it is damaged."""
+        path = self._path(key)
+        try:
+            with path.open("rb") as file:
+                file.seek(-hashlib.sha1().digest_size, os.SEEK_END)
+                size, checksum = file.tell(), file.read()
+                if _checksum(file, size) != checksum:
+                    raise ValueError("damaged entry")
+                file.seek(0)
+                value = joblib.load(file)
+        except FileNotFoundError:
+            return default
+        except Exception:  # Unpickling an entry of another library version can raise anything.
+            with suppress(OSError):
+                path.unlink()
+            return default
+        with suppress(OSError):
+            os.utime(path)
+        return value
+
+    def put(self, key: str, value: Any) -> None:
+        """Store `value`. Work goes on without the cache where it cannot be written."""
+        temporary = None
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file:
+                temporary = Path(file.name)
+                joblib.dump(value, file.file)
+                size = file.tell()
+                file.write(_checksum(file, size))
+            temporary.replace(self._path(key))
+        except OSError as error:
+            progress.say(
+                f"Results are not being kept: {self.folder}: {error.strerror}. Free some space, "
+                "or set ANNOTATOR_HOME to a folder that can be written."
+            )
+            return
+        finally:
+            if temporary:
+                temporary.unlink(missing_ok=True)
+        self._unmeasured[self.folder] = self._unmeasured.get(self.folder, np.inf) + size
+        if self._unmeasured[self.folder] > self.cap / 100:
+            self.trim(self.cap)
+
+    def remember(self, key: str, compute: Callable[[], Value]) -> Value:
+        value = self.get(key, _ABSENT)
+        if value is _ABSENT:
+            value = compute()
+            self.put(key, value)
+        return value
+
+    def entries(self) -> list[Entry]:
+        """Least recently used first."""
+        found = []
+        for path in self.folder.glob("*"):
+            if path.suffix in (".joblib", ".part"):
+                with suppress(FileNotFoundError):
+                    status = path.stat()
+                    found.append(Entry(status.st_mtime, status.st_size, path))
+        return sorted(found)
+
+    def trim(self, size: int) -> int:
+        """Delete the least recently used entries down to `size` bytes; return the bytes freed."""
+        self._unmeasured[self.folder] = 0
+        entries = self.entries()
+        excess, freed = sum(entry.size for entry in entries) - size, 0
+        for entry in entries:
+            if freed >= excess:
+                break
+            with suppress(OSError):
+                entry.path.unlink()
+                freed += entry.size
+        return freed
+
+
+def _checksum(file: Any, size: int) -> bytes:
+    """Of the first `size` bytes: a flipped bit inside an array would still unpickle."""
+    file.seek(0)
+    state = hashlib.sha1(usedforsecurity=False)
+    while size > 0 and (chunk := file.read(min(size, 1 << 22))):
+        state.update(chunk)
+        size -= len(chunk)
+    return state.digest()

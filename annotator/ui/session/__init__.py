@@ -1,0 +1,1 @@
+"""Background jobs, and the state that all browser tabs share."""

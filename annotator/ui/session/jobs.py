@@ -1,0 +1,133 @@
+"""Work that runs once in the background, however many pages ask for it or stop waiting."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
+
+from annotator.errors import InputError
+from annotator.utils.progress import listening
+
+Result = TypeVar("Result")
+
+
+def _in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, name="annotator job", daemon=True).start()
+
+
+class _StoppedError(Exception):
+    """Not an InputError, which the work itself might catch and carry on."""
+
+
+class Job(Generic[Result]):
+    """One piece of work, its progress and its outcome. It is its own progress listener."""
+
+    def __init__(self, title: str, work: Callable[[], Result]) -> None:
+        self.title = title
+        self.step = ("", 0, 0)
+        self.messages: list[str] = []
+        self.error: Exception | None = None
+        self.wanted_at = 0.0
+        self.finished = threading.Event()
+        self._stopped = False
+        self._work = work
+
+    @property
+    def succeeded(self) -> bool:
+        return self.finished.is_set() and self.error is None
+
+    def advance(self, task: str, done: int, total: int) -> None:
+        if self._stopped:
+            raise _StoppedError
+        self.step = (task, done, total)
+
+    def say(self, message: str) -> None:
+        self.messages.append(message)
+
+    def stop(self) -> None:
+        """End the work at its next report of progress."""
+        self._stopped = True
+
+    def run(self) -> None:
+        try:
+            with listening(self):
+                self.advance("", 0, 0)
+                self._result = self._work()
+        except _StoppedError:
+            self.error = InputError(f"{self.title}: stopped before it finished.")
+        except Exception as error:  # Raised again for whoever asks for the result.
+            self.error = error
+        finally:
+            del self._work
+            self.finished.set()
+
+    def result(self) -> Result:
+        self.finished.wait()
+        if self.error:
+            raise self.error
+        return self._result
+
+
+class Jobs:
+    """Jobs by key. They run one at a time, first the one that was wanted last.
+
+    Each job uses every core and much memory, so running two at once would gain nothing.
+    """
+
+    def __init__(self, kept: int = 200) -> None:
+        self._kept = kept
+        self._jobs: OrderedDict[Hashable, Job] = OrderedDict()
+        self._queue: list[Job] = []
+        self._lock = threading.Lock()
+        self.running: Job | None = None
+
+    @property
+    def has_failures(self) -> bool:
+        return any(job.error for job in list(self._jobs.values()))
+
+    def find(self, key: Hashable) -> Job | None:
+        return self._jobs.get(key)
+
+    def submit(
+        self, key: Hashable, title: str, work: Callable[[], Result], *, quick: bool = False
+    ) -> Job[Result]:
+        """The job of this key, begun if it is new. A quick one does not wait for its turn."""
+        with self._lock:
+            if (job := self._jobs.get(key)) is None:
+                job = self._jobs[key] = Job(title, work)
+                if quick:
+                    _in_background(job.run)
+                elif self.running:
+                    self._queue.append(job)
+                else:
+                    self.running = job
+                    _in_background(self._work_through)
+            self._jobs.move_to_end(key)
+            for old in list(self._jobs)[: -self._kept]:
+                if self._jobs[old].finished.is_set():
+                    del self._jobs[old]
+            return job
+
+    def forget(self, unwanted: Callable[[Any, Job], bool]) -> list[Job]:
+        """Stop and drop these jobs, so that asking again starts afresh."""
+        with self._lock:
+            keys = [key for key, job in self._jobs.items() if unwanted(key, job)]
+            dropped = [self._jobs.pop(key) for key in keys]
+        for job in dropped:
+            job.stop()
+        return dropped
+
+    def forget_failures(self) -> None:
+        self.forget(lambda _, job: job.error is not None)
+
+    def _work_through(self) -> None:
+        while self.running:
+            self.running.run()
+            with self._lock:
+                job = max(self._queue, key=lambda job: job.wanted_at, default=None)
+                self.running = job
+                if job is None:
+                    return
+                self._queue.remove(job)

@@ -1,0 +1,155 @@
+"""An open collection: its tags as they are now, and as they were when the models last learned."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Hashable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.features.loading import Described, check_images, load_features
+from annotator.formats import ReadOptions
+from annotator.pipeline.study import Study
+from annotator.review.log import ReviewLog
+from annotator.review.opening import open_collection
+from annotator.review.snapshot import Snapshot
+from annotator.storage.home import data_folder
+from annotator.ui.session import tasks
+from annotator.ui.session.jobs import Job, Jobs
+from annotator.ui.session.tasks import Task
+from annotator.utils.resources import DEMO
+
+Result = TypeVar("Result")
+Specs = tuple[str, ...]
+
+_STUDIES_KEPT = 3
+_WARMED_UP_TO = 3000  # images; more would keep the machine busy for minutes, unasked.
+OPENING = Jobs(kept=4)
+
+
+class SharedCollection:
+    """One for each open collection, shared by every tab.
+
+    Deciding changes `now` at once. Models and findings keep to `trained` until `retrain`.
+    With `original`, saved decisions are set aside and no new one can be made.
+    """
+
+    def __init__(self, source: Collection, *, original: bool = False) -> None:
+        self.source = Snapshot(source)
+        self._log = None if original else ReviewLog(source)
+        self._studies: dict[tuple[Specs, int], Job[Study]] = {}
+        self._lock = threading.Lock()
+        self.jobs = Jobs()
+        self.trained = self.now
+        self.previous = self.source
+
+    @property
+    def log(self) -> ReviewLog:
+        if self._log is None:
+            raise InputError(
+                "The dashboard was started with --original, which sets decisions aside. "
+                "Start it without that option to change tags."
+            )
+        return self._log
+
+    @property
+    def now(self) -> Snapshot:
+        return self._log.snapshot() if self._log else self.source
+
+    def retrain(self) -> None:
+        """Make the tags as they are now the ones that results come from."""
+        with self._lock:
+            if (now := self.now).revision != self.trained.revision:
+                self.previous, self.trained = self.trained, now
+                self._keep_studies(0)
+
+    def checked(self, snapshot: Snapshot) -> Job[Collection]:
+        """The snapshot less its missing and damaged images. The files are examined once."""
+        source, title = self.source.collection, "Checking the images"
+
+        def examine() -> Collection:
+            return source if source.source == DEMO else check_images(source)
+
+        check = self.jobs.submit(("check",), title, examine, quick=True)
+        if not check.succeeded or snapshot.revision == 0:
+            return check
+        job = self.jobs.submit(
+            ("check", snapshot.revision), title, lambda: snapshot.within(check.result()), quick=True
+        )
+        job.finished.wait()
+        return job
+
+    def described(self, specs: Specs) -> Job[Described]:
+        source = self.source.collection
+        return self.jobs.submit(
+            ("features", specs), "Preparing features", lambda: load_features(source, specs)
+        )
+
+    def study(self, specs: Specs, snapshot: Snapshot) -> Job[Study]:
+        """These features with the snapshot's tags. It waits for the features."""
+        features, key = self.described(specs), (specs, snapshot.revision)
+
+        def prepare() -> Study:
+            described = features.result()
+            return Study(described._replace(collection=snapshot.within(described.collection)))
+
+        with self._lock:
+            self._studies.pop(key, None)
+            self._studies[key] = job = self.jobs.submit(key, "Preparing", prepare, quick=True)
+            self._keep_studies(_STUDIES_KEPT)
+        return job
+
+    def submit(self, study: Study, task: Task[..., Result], *arguments: Hashable) -> Job[Result]:
+        work, title = partial(task.function, study, *arguments), task.title.format(*arguments)
+        return self.jobs.submit((study, task, *arguments), title, work, quick=task.quick)
+
+    def _keep_studies(self, count: int) -> None:
+        """Each holds images × images matrices, so only those used last stay in memory."""
+        old = {key: self._studies.pop(key) for key in list(self._studies)[: -count or None]}
+        studies = {job.result() for job in old.values() if job.succeeded}
+        self.jobs.forget(lambda key, _: key in old or not studies.isdisjoint(key))
+
+    def warm_up(self, specs: Specs, method: str) -> None:
+        """For a small collection with ready features, begin what the pages will ask for."""
+        source = self.source.collection
+
+        def work() -> None:
+            time.sleep(1)  # The browser is still fetching the page from this same process.
+            with suppress(InputError):  # The page that needs the result shows the message.
+                study = self.study(specs, self.trained).result()
+                self.submit(study, tasks.tolerance).result()
+                self.submit(study, tasks.train, method).result()
+                self.submit(study, tasks.fusion).result()
+                self.submit(study, tasks.audit).result()
+
+        if len(source) <= _WARMED_UP_TO and source.features.keys() >= set(specs):
+            self.jobs.submit(("warm up", specs), "Warming up", work, quick=True)
+
+
+def open_shared(
+    source: str, options: ReadOptions, *, original: bool = False, read: Collection | None = None
+) -> Job[SharedCollection]:
+    """The source is read once, unless it is `read` already, and again when it changes on disk."""
+    changed = None
+    with suppress(OSError):
+        changed = Path(source).stat().st_mtime_ns if Path(source).is_file() else None
+    return OPENING.submit(
+        (source, options, original, changed, data_folder()),
+        "Reading the collection",
+        lambda: SharedCollection(
+            read or open_collection(source, options, original=True), original=original
+        ),
+        quick=True,
+    )
+
+
+def close(source: str) -> None:
+    """Have the source read again when it is next asked for."""
+    for opening in OPENING.forget(lambda key, _: key[0] == source):
+        if opening.succeeded:
+            opening.result().jobs.forget(lambda *_: True)

@@ -1,0 +1,166 @@
+"""What the pages ask of a study. Each answer is computed once, in the background, for all tabs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from annotator import metrics
+from annotator.collection import Skipped
+from annotator.kernels.layout import LAYOUT_VERSION, lay_out
+from annotator.kernels.neighbours import Neighbours
+from annotator.models.fusion import Fusion
+from annotator.pipeline import experiments, rankings
+from annotator.pipeline.study import Study
+from annotator.pipeline.tagging import Model, Suggestion
+from annotator.storage.cache import Cache, digest
+
+if TYPE_CHECKING:
+    from annotator.audit import Audit
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Images × images × feature columns up to which every method trains within seconds. The solvers
+# cost as much as a thousand columns, however few there are.
+_QUICK_WORK = 7e10
+_MAP_NEIGHBOURS = 15
+
+
+@dataclass(frozen=True)
+class Task(Generic[Arguments, Result]):
+    """`title` may use the arguments. A `quick` task only reads what another one has computed."""
+
+    function: Callable[Concatenate[Study, Arguments], Result]
+    title: str
+    quick: bool = False
+
+
+def quick(
+    title: str,
+) -> Callable[[Callable[Concatenate[Study, Arguments], Result]], Task[Arguments, Result]]:
+    return lambda function: Task(function, title, quick=True)
+
+
+def slow(
+    title: str,
+) -> Callable[[Callable[Concatenate[Study, Arguments], Result]], Task[Arguments, Result]]:
+    return lambda function: Task(function, title)
+
+
+def trains_quickly(study: Study) -> bool:
+    return len(study.collection) ** 2 * (study.features.shape[1] + 1000) < _QUICK_WORK
+
+
+tolerance = Task(Study.tolerance, "Comparing the training images")
+model = Task(Model.learn, "Training {} on every tagged image")
+hidden_tag_curve = Task(experiments.hidden_tag_curve, "Training {} with tags hidden")
+contributions = Task(experiments.descriptor_contributions, "Trying each descriptor")
+comparison = Task(rankings.compare_trainings, "Comparing before and after", quick=True)
+
+
+@slow("Training {}")
+def train(study: Study, method: str) -> float:
+    """The seconds that it took. The study keeps the scores."""
+    return study.run(method).seconds
+
+
+@quick("Ranking tags")
+def ranking(study: Study, method: str) -> np.ndarray:
+    return rankings.ranking(study.run(method).scores)
+
+
+@quick("Measuring {}")
+def measures(study: Study, method: str) -> pd.DataFrame:
+    """A row for each number of tags, from 1 to 20."""
+    scores = study.run(method).scores
+    quality = metrics.mean_average_precision(study.truth, scores)
+    return metrics.sweep_top(study.truth, scores).set_index("top").assign(map=quality)
+
+
+@quick("Measuring {1}")
+def measured(study: Study, measure: Callable[..., Any], method: str, *arguments: Any) -> Any:
+    """`measure(truth, scores, *arguments)`, for a function of `metrics`."""
+    return measure(study.truth, study.run(method).scores, *arguments)
+
+
+@quick("Checking the probabilities")
+def reliability(study: Study, method: str) -> pd.DataFrame:
+    return metrics.reliability(study.truth, study.run(method).probabilities)
+
+
+@slow("Training the SVMs and DMBRM")
+def fusion(study: Study) -> tuple[Fusion, pd.DataFrame]:
+    """The two sides, and their measures at every weight and number of tags."""
+    sides = experiments.fusion(study)
+    return sides, study.cached(("sweep",), lambda: sides.sweep(study.truth))
+
+
+@quick("Ranking tags")
+def fused_ranking(study: Study, sides: Fusion, weight: float) -> np.ndarray:
+    return rankings.ranking(sides.scores(weight))
+
+
+@quick("Searching")
+def search(study: Study, method: str, tags: tuple[str, ...], test_only: bool) -> rankings.Found:
+    rows = study.test if test_only else np.arange(len(study.collection))
+    columns = [study.collection.column_of[tag] for tag in tags]
+    found = rankings.calibrated(study.run(method), rows, columns)
+    return rankings.search(study.collection, rows, columns, found)
+
+
+@quick("Reading the scores")
+def probabilities(study: Study, method: str, row: int) -> pd.Series:
+    """Of each tag, for one image; a training image's come from a model that did not see it."""
+    run = study.run(method)
+    return pd.Series(run.calibration(run.all_scores[[row]])[0], study.collection.tags)
+
+
+@quick("Finding each image's errors")
+def errors(study: Study, method: str) -> np.ndarray:
+    return rankings.errors(study.collection.labels, study.run(method).all_scores)
+
+
+@slow("Finding similar images")
+def neighbours(study: Study) -> Neighbours:
+    return study.cached(("near",), lambda: study.space.neighbours(_MAP_NEIGHBOURS))
+
+
+@quick("Drawing the map")
+def layout(study: Study) -> np.ndarray:
+    rows = neighbours.function(study).rows
+    return Cache().remember(digest("map", LAYOUT_VERSION, rows), lambda: lay_out(rows))
+
+
+@slow("Looking for missing and wrong tags")
+def audit(study: Study) -> Audit:
+    # The pages leave out what is decided, so that an undo brings it back.
+    findings = study.audit(skip_decided=False)
+    findings.pairs()
+    return findings
+
+
+@quick("Listing the findings")
+def findings(study: Study, question: Callable[..., Any], *arguments: Any) -> Any:
+    """The answer of a method of the finished audit."""
+    return question(*arguments)
+
+
+@quick("Tagging the images")
+def suggestions(
+    study: Study, model: Model, files: tuple[Path, ...] | None
+) -> tuple[pd.DataFrame, list[Skipped]]:
+    """For new files, or with None for the collection's untagged images."""
+    by_probability: dict[str, Any] = {"top": rankings.MOST_TAGS, "min_probability": 0.0}
+    if files is None:
+        rows, skipped = np.flatnonzero(~study.collection.is_tagged), list[Skipped]()
+        names = [study.collection.images[row] for row in rows]
+        found = list(model.suggest(names, study.features[rows], **by_probability))
+    else:
+        found, skipped = model.suggest_for_files(files, **by_probability)
+    return pd.DataFrame(found, columns=Suggestion._fields)[["image", "tag", "probability"]], skipped

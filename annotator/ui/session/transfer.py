@@ -1,0 +1,75 @@
+"""Files that come in through a page or leave through one."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from annotator import formats
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.images import find_images
+from annotator.storage.cache import digest
+from annotator.utils.resources import DEMO
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """Lasts as long as the server."""
+    return tempfile.TemporaryDirectory(prefix="annotator-")
+
+
+def keep_uploads(uploads: Iterable[tuple[str, bytes]]) -> dict[Path, str]:
+    """Each upload as a file, with the name that it came under."""
+    names = {}
+    for name, content in uploads:
+        file = Path(_scratch().name) / digest(name, content)
+        try:
+            if not file.exists():
+                file.write_bytes(content)
+        except OSError as error:
+            file.unlink(missing_ok=True)
+            raise InputError(f"{name} could not be kept: {error.strerror}.") from error
+        names[file] = name
+    return names
+
+
+def folder_images(typed: str) -> dict[Path, str]:
+    """The images in a folder and below it, each with its path from there."""
+    folder = Path(typed_path(typed))
+    files = find_images([folder])
+    if not files:
+        raise InputError(f"{folder} holds no images.")
+    return {
+        file: file.relative_to(folder).as_posix() if file != folder else file.name for file in files
+    }
+
+
+def typed_path(typed: str) -> str:
+    """An absolute path from one typed or pasted, perhaps with the quotes of "Copy as path"."""
+    return os.path.abspath(os.path.expanduser(typed.strip().strip('"')))  # noqa: PTH100, PTH111
+
+
+def table_bytes(table: pd.DataFrame) -> bytes:
+    """CSV in which no tag or file name becomes a spreadsheet formula."""
+    cells = table.astype(object).where(table.notna(), "")
+    return formats.csv_text(table.columns, cells.itertuples(index=False)).encode(errors="replace")
+
+
+def collection_bytes(collection: Collection, format: str) -> bytes:
+    """A one-file export. Its folder is unknown, so it names images as the source does."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder) / f"tags{formats.WRITERS[format].suffix}"
+        formats.write_collection(replace(collection, files=(None,) * len(collection)), format, out)
+        return out.read_bytes()
+
+
+def suggested_path(collection: Collection, format: str) -> Path:
+    """Beside the source, under a name of its own."""
+    source = collection.source
+    folder = Path.cwd() if source == DEMO else source.parent
+    return folder / f"{source.stem}-corrected{formats.WRITERS[format].suffix}"

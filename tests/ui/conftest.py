@@ -1,0 +1,135 @@
+import json
+import threading
+import uuid
+
+import numpy as np
+import pytest
+from PIL import Image
+from streamlit.testing.v1 import AppTest
+
+from annotator.features.loading import load_features
+from annotator.formats import csv_text
+from annotator.pipeline.study import Study
+from annotator.review.opening import open_collection
+from annotator.utils.resources import APP
+
+ANIMALS = ["cat", "dog", "*new*"]
+OTHERS = [":red[x]", "<b>", "$x$", "007", "=1+1"]
+
+
+def write_collection(folder, rows, vectors, *, pictures=True):
+    """`rows` are (image, tags, split)."""
+    (folder / "features").mkdir(parents=True)
+    lines = [(image, ";".join(tags), split) for image, tags, split in rows]
+    (folder / "tags.csv").write_text(csv_text(["image", "tags", "split"], lines), "utf-8")
+    np.savez(folder / "features" / "toy.npz", names=[row[0] for row in rows], features=vectors)
+    for (image, *_), vector in zip(rows if pictures else (), vectors, strict=False):
+        colour = tuple(np.clip(128 + 90 * vector[:3], 0, 255).astype(int))
+        Image.new("RGB", (24, 16), colour).save(folder / image)
+    return folder / "tags.csv"
+
+
+@pytest.fixture(scope="session")
+def zoo(tmp_path_factory):
+    """Eight clusters, each with its own tag, and known faults.
+
+    A third of the 180 animals lack `animal`, 7-1.png is wrongly a `cat`, 3-2.png has no tags,
+    and 4-5.png (test) is a copy of 4-1.png (train).
+    """
+    random, rows, vectors = np.random.default_rng(0), [], []
+    for cluster, tag in enumerate(ANIMALS + OTHERS):
+        centre = random.normal(size=16)
+        for number in range(60 if tag in ANIMALS else 20):
+            image = f"{cluster}-{number}.png"
+            tags = [tag, "animal"] if tag in ANIMALS and number % 3 else [tag]
+            tags = {"7-1.png": [tag, "cat"], "3-2.png": []}.get(image, tags)
+            rows.append((image, tags, "train" if number % 5 else "test"))
+            is_copy = image == "4-5.png"
+            vectors.append(vectors[-4] if is_copy else centre + 0.6 * random.normal(size=16))
+    return write_collection(tmp_path_factory.mktemp("zoo"), rows, np.array(vectors))
+
+
+@pytest.fixture
+def small(tmp_path):
+    """Writes a collection without pictures from each image's tags; every third is a test image."""
+
+    def write(tag_lists, splits=("test", "train", "train")):
+        rows = [(f"{n}.png", tags, splits[n % len(splits)]) for n, tags in enumerate(tag_lists)]
+        vectors = np.random.default_rng(0).normal(size=(len(rows), 4))
+        return write_collection(tmp_path / "small", rows, vectors, pictures=False)
+
+    return write
+
+
+@pytest.fixture
+def study(zoo):
+    """The library's own results, to hold the pages' numbers against."""
+    return Study(load_features(open_collection(zoo, original=True)))
+
+
+class Tab(AppTest):
+    @property
+    def figures(self):
+        return {metric.label: metric.value for metric in self.metric}
+
+    @property
+    def plots(self):
+        return [json.loads(chart.proto.spec)["data"] for chart in self.get("plotly_chart")]
+
+    @property
+    def cards(self):
+        protos = [gallery.proto for gallery in self.get("bidi_component")]
+        return [c for proto in protos for c in json.loads(proto.json or proto.mixed.json)["cards"]]
+
+    @property
+    def says(self):
+        kinds = self.markdown, self.caption, self.info, self.warning, self.error, self.success
+        text = "\n".join(element.value for kind in kinds for element in kind)
+        return text.replace("\\", "").replace("\u2060", "")
+
+    def draw(self):
+        self.run()
+        assert not self.exception, self.exception[0].stack_trace
+        return self
+
+    def visit(self, page, **filters):
+        self.switch_page(f"pages/{page}.py")
+        self.query_params = filters
+        return self.draw()
+
+    def press(self, label):
+        next(button for button in self.button if label in button.label).click()
+        return self.draw()
+
+    def send(self, kind, session=None, **fields):
+        """An event from the gallery, as its script would send it."""
+        state = self.session_state
+        event = {"type": kind, "id": state.get("handled event", 0) + 1, **fields}
+        state[f"gallery {uuid.uuid4()}"] = {
+            "events": [event | {"session": session or state["session"]}]
+        }
+        return self.draw()
+
+    def decide(self, kind, cards):
+        accepts = kind == "accepted"
+        pairs = [
+            (c["image"], c["proposal"]["tag"], c["proposal"]["present"] == accepts) for c in cards
+        ]
+        return self.send(kind, pairs=pairs)
+
+
+@pytest.fixture
+def tab(zoo, monkeypatch, home):
+    """Opens a page in a new tab, through the entry point."""
+
+    def open_tab(page, collection=zoo, launch=(), **filters):
+        monkeypatch.setenv(
+            "ANNOTATOR_APP", json.dumps({"collection": str(collection), **dict(launch)})
+        )
+        app = AppTest.from_file(str(APP), default_timeout=600)
+        app.__class__ = Tab
+        return app.visit(page, **filters)
+
+    yield open_tab
+    while busy := [thread for thread in threading.enumerate() if thread.name == "annotator job"]:
+        busy[0].join()

@@ -1,0 +1,174 @@
+import base64
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from annotator.utils.resources import APP
+
+PAGES = sorted(f"{file.parent.name}/{file.stem}" for file in APP.parent.glob("pages/*/*.py"))
+PAGES.remove("start/open")
+
+
+def values(array):
+    """Plotly sends NumPy arrays packed."""
+    return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
+
+
+def test_overview_counts_the_collection(tab):
+    page = tab("start/overview", method="jec", tag="<b>")
+    assert page.figures == {
+        "Images": "280",
+        "Tags": "9",
+        "Tags per image": "1.4",
+        "Untagged": "1",
+        "Test images": "56",
+    }
+    commonest, every = (part.value for part in page.markdown if "<svg" in part.value)
+    assert re.findall(r'"start" >(\d+)<', commonest)[:3] == ["120", "61", "60"]
+    assert "<title>&lt;b&gt;: 20</title>" in every
+    assert {card["image"][0] for card in page.cards} == {"4"}
+
+
+def test_overview_lists_missing_and_damaged_images(tab, zoo, tmp_path):
+    folder = shutil.copytree(zoo.parent, tmp_path / "copy")
+    (folder / "0-1.png").unlink()
+    (folder / "0-2.png").write_bytes(b"not a picture")
+    page = tab("start/overview", folder / "tags.csv", method="jec")
+    assert page.figures["Images"] == "278"
+    assert list(page.dataframe[0].value["image"]) == ["0-1.png", "0-2.png"]
+
+
+def test_the_demos_first_page_needs_no_heavy_library():
+    script = f"""
+import sys
+from streamlit.testing.v1 import AppTest
+from annotator.ui.session.shared import SharedCollection
+SharedCollection.warm_up = lambda *_: None
+page = AppTest.from_file({str(APP)!r}, default_timeout=300).run()
+heavy = {{"sklearn", "numba", "torch", "cv2"}} & set(sys.modules)
+print(page.metric[0].label, len(page.exception), heavy)
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "ANNOTATOR_APP"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, env=environment
+    )
+    assert done.stdout == "Images 0 set()\n", done.stderr
+
+
+def test_open_previews_with_options_then_opens_and_remembers(tab, small):
+    other = small([["blue sky"], ["sea"], ["blue sky"], ["sea"], ["sea"], ["sand"]])
+    page = tab("start/open", method="jec")
+    page.text_input(key="path").set_value(str(other.with_name("absent.csv")))
+    assert "absent.csv: no such file" in page.draw().says
+
+    page.text_input(key="path").set_value(f' "{other}" ')
+    separator = next(box for box in page.text_input if box.label == "Tag separator")
+    separator.set_value("space")
+    assert page.draw().figures["Tags"] == "4"
+    assert [chip["text"] for chip in page.cards[0]["rows"][0]["chips"]] == ["blue", "sky"]
+
+    page.press("Open this collection")
+    assert page.title[0].value == "Overview"
+    assert (page.figures["Images"], page.figures["Tags"]) == ("6", "4")
+    assert "small/tags.csv" in tab("fix/export").selectbox(key="collection").options
+
+
+def test_the_map_colours_by_tag_t_and_error(tab, study):
+    others, tagged = tab("explore/map", tag="007").plots[0]
+    assert (len(others["text"]), sorted(name[0] for name in tagged["text"])) == (260, ["6"] * 20)
+
+    _, negatives = tab("explore/map", tag="animal", colour="Tolerance t").plots[0]
+    expected = study.tolerance().explain(study.collection.column_of["animal"]).sort_values("row")
+    assert values(negatives["marker"]["color"]) == pytest.approx(expected["t"])
+
+    untagged, scored = tab("explore/map", colour="Error", method="frequency").plots[0]
+    errors = dict(zip(scored["text"], values(scored["marker"]["color"]), strict=True))
+    assert untagged["text"] == ["3-2.png"]
+    assert (errors["0-1.png"], errors["1-1.png"], errors["6-1.png"]) == (0, 0.5, 1)
+
+
+def test_a_lasso_takes_images_that_are_not_drawn_too(tab, monkeypatch):
+    monkeypatch.setattr("annotator.kernels.layout.sample", lambda *_: np.arange(10))
+    page = tab("explore/map")
+    assert "shading shows all 280 images. 10 are drawn" in page.says
+    subject = page.session_state["visit"], page.session_state["collection"], ("toy",)
+    page.session_state["outline"] = subject, 1e6 * np.array([[-1, -1], [1, -1], [0, 1]])
+    page.draw().selectbox(key="lasso tag").select("007")
+    assert "Results predate **280 decisions**" in page.draw().press("Add to all").says
+
+
+def test_untagged_images_get_suggestions_that_can_be_added(tab):
+    page = tab("explore/tag", method="ksvm", tab="Untagged in the collection", least="50")
+    [card] = page.cards
+    assert (card["image"], [bar["label"] for bar in card["bars"]]) == ("3-2.png", [":red[x]"])
+    [card] = page.press("Add 1 tag").cards
+    assert card["rows"][0]["chips"] == [{"text": ":red[x]", "kind": ""}]
+
+
+def test_new_images_are_tagged_and_unreadable_ones_listed(tab, zoo, tmp_path):
+    page = tab("explore/tag", launch={"features": ["rgb"]}, method="jec", top="3", least="0")
+    page.file_uploader[0].upload("*mine*.png", (zoo.parent / "6-1.png").read_bytes())
+    page.file_uploader[0].upload("broken.png", b"not a picture")
+    [card] = page.draw().cards
+    assert (card["title"], len(card["bars"])) == ("*mine*.png", 3)
+    assert list(page.dataframe[0].value["file"]) == ["broken.png"]
+
+    shutil.copy(zoo.parent / "6-1.png", tmp_path)
+    page = tab(
+        "explore/tag",
+        launch={"features": ["rgb"]},
+        method="jec",
+        top="3",
+        least="0",
+        tab="A folder",
+    )
+    page.text_input[0].set_value(str(tmp_path))
+    assert [one["bars"] for one in page.draw().cards] == [card["bars"]]
+
+
+def test_without_the_encoder_the_page_says_how_to_get_it_and_offers_classic(tab, monkeypatch):
+    monkeypatch.setattr("annotator.features.encoders.installed", lambda: False)
+    page = tab("explore/tag", "demo")
+    assert 'pip install ".[deep]"' in page.says
+    assert [button.label for button in page.button] == ["Use classic"]
+
+
+def test_a_feature_file_of_the_wrong_length_gives_one_message(tab, tmp_path):
+    np.save(tmp_path / "short.npy", np.ones((3, 4)))
+    page = tab("methods/fusion", launch={"features": [str(tmp_path / "short.npy")]})
+    assert len(page.error) == 1
+    assert "short.npy has 3 rows" in page.says
+
+
+@pytest.mark.parametrize(
+    ("tag_lists", "splits"),
+    [
+        (
+            [["all", "one"], [], *[["all", "ab"[n % 2]] for n in range(8)]],
+            ("test", "train", "train"),
+        ),
+        ([["only"]] * 10, ("test", "train", "train")),
+        ([["ab"[n % 2]] for n in range(10)], ("train",)),
+        ([["a"], ["b"]], ("test", "train")),
+    ],
+    ids=["ten images", "one tag", "no test images", "two images"],
+)
+def test_every_page_gives_a_result_or_advice_on_a_poor_collection(tab, small, tag_lists, splits):
+    page = tab("start/open", small(tag_lists, splits))
+    for name in PAGES:
+        page.visit(name)
+        assert page.metric or page.cards or page.dataframe or page.info or page.error, name
+        assert "nan" not in str(page.figures), name
+        assert not any(table.value.isna().any(axis=None) for table in page.dataframe), name
+
+
+def test_a_collection_that_cannot_be_read_leaves_the_way_to_another_open(tab, tmp_path):
+    page = tab("start/open", tmp_path / "gone.csv")
+    assert "gone.csv: no such file" in page.says
+    page.selectbox(key="collection").select("demo")
+    assert not page.draw().error
