@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
@@ -15,6 +15,7 @@ from PIL import Image
 
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor
+from annotator.features.extractor import Extractor, Learned
 from annotator.utils.memo import Memo
 from annotator.utils.parallel import blocks
 from annotator.utils.progress import say
@@ -101,10 +102,9 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
     return values / np.linalg.norm(values, axis=-1, keepdims=True)
 
 
-class Encoder:
+class Encoder(Extractor):
     """An extractor that gives each image one vector of unit length."""
 
-    name: str
     repository: str
     revision: str  # A commit, since other weights would not match stored vectors and models.
     model_class: str
@@ -113,13 +113,11 @@ class Encoder:
     deviation: tuple[float, float, float]
     version = 1
     longest_side = 448
-    sample_size = 0
     # The encoder that has taken over this one's name. Its vectors begin with this one's parts.
     successor: str | None = None
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (self.name,)
+    def __init__(self) -> None:
+        self.names = (self.name,)
 
     def input_size(self, image: Image.Image) -> tuple[int, int]:
         raise NotImplementedError
@@ -140,12 +138,7 @@ class Encoder:
         resized = np.asarray(image.resize(size, Image.Resampling.BICUBIC))
         return ((resized / 255 - self.mean) / self.deviation).astype(np.float32).transpose(2, 0, 1)
 
-    def learn(self, images: Iterable[Image.Image]) -> dict[str, np.ndarray]:
-        return {}
-
-    def describe(
-        self, images: Sequence[Image.Image], learned: Mapping[str, np.ndarray]
-    ) -> list[Descriptor]:
+    def describe(self, images: Sequence[Image.Image], learned: Learned) -> list[Descriptor]:
         """Images share a pass, but nothing is padded or pooled, so none affects another."""
         network, rows = self.network(), []
         for block in blocks(len(images), _IMAGES_PER_PASS):

@@ -11,7 +11,7 @@ from PIL.Image import Image
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor
 from annotator.features.encoders import Encoder
-from annotator.features.extractor import Extractor
+from annotator.features.extractor import Extractor, Learned
 from annotator.images import open_image
 from annotator.storage.cache import Cache, digest
 from annotator.storage.chunks import ChunkedCache, content_key, for_each_file
@@ -20,7 +20,6 @@ from annotator.utils.parallel import backend, blocks, distribute
 from annotator.utils.progress import track
 
 BATCH_SIZE = 16
-Learned = dict[str, np.ndarray]
 
 
 def fault(file: Path) -> str | None:

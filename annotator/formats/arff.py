@@ -169,4 +169,4 @@ def _is_label_file(file: Path) -> bool:
     return file.suffix.lower() == ".xml" and is_mulan_labels(file)
 
 
-FORMAT = Format("arff", "MULAN's ARFF.", read, (".arff",), _is_label_file, reads_folders=True)
+FORMAT = Format("arff", "MULAN's ARFF.", read, (".arff",), claims=_is_label_file)

@@ -48,10 +48,10 @@ class Found(NamedTuple):
 
 def detect(source: Path, wanted: str = "") -> Found:
     if source.is_file():
-        if wanted and not READERS[wanted].reads_files:
+        if wanted and not (READERS[wanted].suffixes or READERS[wanted].claims):
             raise InputError(f"{source}: the format '{wanted}' is a folder. Name the folder.")
         return Found(wanted or _file_format(source), [Part(source)])
-    if wanted and READERS[wanted].reads_folders:
+    if wanted and (READERS[wanted].claims or not READERS[wanted].suffixes):
         return Found(wanted, [Part(source)])
     if (source / "tags.csv").is_file() and wanted in ("", "csv"):
         return _from_tag_files(source, [source / "tags.csv"], wanted)
@@ -81,7 +81,7 @@ def _file_format(file: Path) -> str:
     suffix = file.suffix.lower()
     if suffix in _ADVICE:
         raise InputError(f"{file}: a {suffix} file is not a collection. {_ADVICE[suffix]}.")
-    claimed = (name for name, format in READERS.items() if format.claims(file))
+    claimed = (name for name, one in READERS.items() if one.claims and one.claims(file))
     return next(claimed, BY_SUFFIX.get(suffix, "csv"))
 
 

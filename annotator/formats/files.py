@@ -1,7 +1,6 @@
 """Reading a collection in any format, and writing one."""
 
 import gc
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,6 +14,7 @@ from annotator.formats.options import ReadOptions
 from annotator.formats.registry import ALIASES, READERS, WRITERS
 from annotator.formats.text import check_encoding, counted, listing
 from annotator.utils import atomic
+from annotator.utils.resources import absolute
 
 _DEFAULTS = ReadOptions()
 
@@ -33,10 +33,6 @@ def _known(name: str, names: Iterable[str]) -> str:
     return name
 
 
-def _absolute(path: Path | str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 (links are kept)
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """A large source makes millions of lasting objects, which the collector would scan in vain."""
@@ -51,9 +47,9 @@ def _collector_paused() -> Iterator[None]:
 
 def read_collection(path: Path | str, options: ReadOptions = _DEFAULTS) -> Collection:
     """Read a tag file or a folder. No pixels are decoded, and the images need not exist."""
-    source = _absolute(path)
+    source = absolute(path)
     if options.images:
-        options = replace(options, images=_absolute(options.images))
+        options = replace(options, images=absolute(options.images))
     if options.encoding:
         check_encoding(options.encoding)
     wanted = (options.input_format or "").lower()
@@ -80,7 +76,7 @@ def write_collection(
     """Write a file, or a folder of sidecars. Either all of the export appears or none of it."""
     writer = WRITERS[_known(format.lower(), WRITERS)]
     try:
-        files = writer.write(collection, _absolute(out))
+        files = writer.write(collection, absolute(out))
         existing = [path for path, _ in files if path.is_file()]
     except OSError as error:
         raise InputError(f"Cannot write {error.filename or out}: {error.strerror}.") from error

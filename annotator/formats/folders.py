@@ -44,4 +44,4 @@ def read(path: Path, into: Builder) -> None:
         into.note(f"Merged {counted(copies, 'file')} with the same name and content as another.")
 
 
-FORMAT = Format("folders", "One folder a tag.", read, reads_files=False, reads_folders=True)
+FORMAT = Format("folders", "One folder a tag.", read)

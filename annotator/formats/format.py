@@ -21,13 +21,15 @@ class Writer(NamedTuple):
 
 @dataclass(frozen=True)
 class Format:
-    """A file is of the first format that `claims` it, or else of the first with its suffix."""
+    """A file is of the first format that `claims` it, or else of the first with its suffix.
+
+    A format that claims files finds the rest of its files itself, so it reads folders too. One
+    with neither suffixes nor claims reads only folders.
+    """
 
     name: str
     help: str
     read: Callable[[Path, Builder], None]
     suffixes: tuple[str, ...] = ()
-    claims: Callable[[Path], bool] = lambda _: False
-    reads_files: bool = True
-    reads_folders: bool = False
     writers: tuple[Writer, ...] = ()
+    claims: Callable[[Path], bool] | None = None

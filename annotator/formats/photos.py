@@ -126,8 +126,6 @@ FORMAT = Format(
     "photos",
     "Keywords in photos or their XMP sidecars.",
     read,
-    reads_files=False,
-    reads_folders=True,
     writers=(
         Writer("xmp", write, "", "A folder of XMP sidecars for Lightroom, digiKam and Immich."),
     ),

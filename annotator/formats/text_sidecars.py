@@ -67,7 +67,5 @@ FORMAT = Format(
     "txt",
     "A .txt file of tags beside each image.",
     read,
-    reads_files=False,
-    reads_folders=True,
     writers=(Writer("txt", write, "", "A folder with a .txt file of tags for each image."),),
 )

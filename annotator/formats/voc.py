@@ -76,4 +76,4 @@ def _is_xml(file: Path) -> bool:
     return file.suffix.lower() == ".xml" and not is_mulan_labels(file)
 
 
-FORMAT = Format("voc", "Pascal VOC files.", read, claims=_is_xml, reads_folders=True)
+FORMAT = Format("voc", "Pascal VOC files.", read, claims=_is_xml)

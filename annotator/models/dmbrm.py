@@ -66,6 +66,7 @@ def log_term_probabilities(terms: np.ndarray, alpha: float) -> np.ndarray:
 
 
 @storable("DMBRM")
+@dataclass(kw_only=True, eq=False, repr=False)
 class DMBRM(Tagger):
     """P(w|f) = Σ_J P(J|f)·P(w|J) over the training images J, averaged over the descriptors.
 
@@ -94,20 +95,11 @@ class DMBRM(Tagger):
     _scores_are_shares = True
     _score_matrices = 6
 
-    def __init__(
-        self,
-        *,
-        alpha: float | None = None,
-        beta: float | None = None,
-        pseudo_count: float | None = None,
-        topics: int = 100,
-        random_state: int = 0,
-    ) -> None:
-        self.alpha = alpha
-        self.beta = beta
-        self.pseudo_count = pseudo_count
-        self.topics = topics
-        self.random_state = random_state
+    alpha: float | None = None
+    beta: float | None = None
+    pseudo_count: float | None = None
+    topics: int = 100
+    random_state: int = 0
 
     def _smoothed(self, shares: np.ndarray, beta: float) -> np.ndarray:
         return (beta * shares + self.counts_.astype(np.float32)) / (beta + len(self.space_))

@@ -80,6 +80,7 @@ def _descriptor_shares(scores: list[np.ndarray], validation: Validation) -> np.n
 
 
 @storable("SVMDMBRM")
+@dataclass(kw_only=True, eq=False, repr=False)
 class SVMDMBRM(Tagger):
     """(1 − λ)·P_D + λ·P_G, each side averaged over the descriptors and normalised per word.
 
@@ -107,20 +108,11 @@ class SVMDMBRM(Tagger):
 
     _score_matrices = 8
 
-    def __init__(
-        self,
-        *,
-        weight: float | None = None,
-        normalisation: Reading | None = None,
-        C: float | None = None,
-        weigh_descriptors: bool = True,
-        random_state: int = 0,
-    ) -> None:
-        self.weight = weight
-        self.normalisation = normalisation
-        self.C = C
-        self.weigh_descriptors = weigh_descriptors
-        self.random_state = random_state
+    weight: float | None = None
+    normalisation: Reading | None = None
+    C: float | None = None
+    weigh_descriptors: bool = True
+    random_state: int = 0
 
     def _fit_svms(self) -> np.ndarray:
         """An SVM for each descriptor; returns the held-out probabilities of their weighted mean."""

@@ -1,5 +1,6 @@
 """Joint equal contribution (JEC): tags copied from the nearest images."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ _TIE_NEIGHBOURS, _TIE_SHARPNESS = 50, 10
 
 
 @storable("JEC")
+@dataclass(kw_only=True, eq=False, repr=False)
 class JEC(Tagger):
     """Makadia et al.'s greedy label transfer from the nearest `neighbours`.
 
@@ -33,8 +35,7 @@ class JEC(Tagger):
     (20, 8)
     """
 
-    def __init__(self, *, neighbours: int = 5) -> None:
-        self.neighbours = neighbours
+    neighbours: int = 5
 
     def _transfer(self, found: Neighbours) -> np.ndarray:
         labels = self.labels_.astype(np.float32)

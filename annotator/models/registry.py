@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from annotator.errors import InputError
@@ -14,17 +14,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Method:
-    """`estimator` names a class in `module`. One that `reads_tag_text` takes `tag_vectors`."""
+    """`estimator` is a class in `annotator.models`; one that reads text takes `tag_vectors`."""
 
     label: str
     summary: str
-    module: str
     estimator: str
     parameters: dict[str, Any] = field(default_factory=dict)
     reads_tag_text: bool = False
 
     def load(self) -> type[Tagger]:
-        return getattr(import_module(f"annotator.models.{self.module}"), self.estimator)
+        return resolve_name(f"annotator.models.{self.estimator}")
 
     def make(self) -> Tagger:
         return self.load()(**self.parameters)
@@ -32,39 +31,34 @@ class Method:
 
 METHODS = {
     "frequency": Method(
-        "Most frequent", "Gives every image the commonest tags.", "frequency", "Frequency"
+        "Most frequent", "Gives every image the commonest tags.", "frequency:Frequency"
     ),
-    "jec": Method("JEC", "Copies tags from the five nearest images.", "jec", "JEC"),
-    "tagprop": Method("TagProp", "Neighbours vote, under a learned metric.", "tagprop", "TagProp"),
-    "2pknn": Method("2PKNN", "Each tag's nearest images vote.", "two_pass", "TwoPassKNN"),
-    "svm": Method("SVM", "A linear SVM for each tag.", "svm", "SVM", {"kernel": "linear"}),
+    "jec": Method("JEC", "Copies tags from the five nearest images.", "jec:JEC"),
+    "tagprop": Method("TagProp", "Neighbours vote, under a learned metric.", "tagprop:TagProp"),
+    "2pknn": Method("2PKNN", "Each tag's nearest images vote.", "two_pass:TwoPassKNN"),
+    "svm": Method("SVM", "A linear SVM for each tag.", "svm:SVM", {"kernel": "linear"}),
     "svm-vt": Method(
         "SVM-VT",
         "A linear SVM with the published tolerance loss.",
-        "svm",
-        "SVM",
+        "svm:SVM",
         {"kernel": "linear", "loss": "vt"},
     ),
-    "ksvm": Method("KSVM", "A kernel SVM for each tag.", "svm", "SVM"),
+    "ksvm": Method("KSVM", "A kernel SVM for each tag.", "svm:SVM"),
     "ksvm-vt": Method(
-        "KSVM-VT", "A kernel SVM with the published tolerance loss.", "svm", "SVM", {"loss": "vt"}
+        "KSVM-VT", "A kernel SVM with the published tolerance loss.", "svm:SVM", {"loss": "vt"}
     ),
-    "dmbrm": Method("DMBRM", "A generative model of tags and visual terms.", "dmbrm", "DMBRM"),
-    "svm-dmbrm": Method(
-        "SVM-DMBRM", "SVMs and DMBRM, fused with the weight λ.", "hybrid", "SVMDMBRM"
-    ),
+    "dmbrm": Method("DMBRM", "A generative model of tags and visual terms.", "dmbrm:DMBRM"),
+    "svm-dmbrm": Method("SVM-DMBRM", "SVMs and DMBRM, fused with the weight λ.", "hybrid:SVMDMBRM"),
     "ksvm-relaxed": Method(
         "Relaxed KSVM",
         "A kernel SVM that asks less of confusing negatives.",
-        "svm",
-        "SVM",
+        "svm:SVM",
         {"loss": "relaxed"},
     ),
     "best": Method(
         "Best",
         "The combination that wins on held-out training data.",
-        "best.estimator",
-        "Best",
+        "best.estimator:Best",
         reads_tag_text=True,
     ),
 }

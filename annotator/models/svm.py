@@ -1,5 +1,6 @@
 """One-against-all SVMs: plain, with SVM-VT's variable tolerance, or with a relaxed margin."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -27,6 +28,7 @@ _SEARCH_TAGS = 40
 
 
 @storable("SVM")
+@dataclass(kw_only=True, eq=False, repr=False)
 class SVM(Tagger):
     """For each tag, minimise ½‖w‖² + C·Σ loss(y·f(x)).
 
@@ -55,32 +57,17 @@ class SVM(Tagger):
     (20, 8)
     """
 
-    def __init__(
-        self,
-        *,
-        kernel: Kind = "chi2",
-        loss: Loss = "hinge",
-        C: float | None = None,
-        gamma: float | None = None,
-        normalisation: Normalisation = "auto",
-        neighbours: int = 5,
-        tolerance_weights: tuple[float, float, float] = EQUAL_WEIGHTS,
-        visual_scaling: VisualScaling = "max",
-        folds: int = 5,
-        tol: float = 0.03,
-        random_state: int = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.loss = loss
-        self.C = C
-        self.gamma = gamma
-        self.normalisation = normalisation
-        self.neighbours = neighbours
-        self.tolerance_weights = tolerance_weights
-        self.visual_scaling = visual_scaling
-        self.folds = folds
-        self.tol = tol
-        self.random_state = random_state
+    kernel: Kind = "chi2"
+    loss: Loss = "hinge"
+    C: float | None = None
+    gamma: float | None = None
+    normalisation: Normalisation = "auto"
+    neighbours: int = 5
+    tolerance_weights: tuple[float, float, float] = EQUAL_WEIGHTS
+    visual_scaling: VisualScaling = "max"
+    folds: int = 5
+    tol: float = 0.03
+    random_state: int = 0
 
     def prepare(self, space: Space) -> None:
         space.prepare(self.kernel, neighbours=self.loss != "hinge")

@@ -1,5 +1,6 @@
 """TagProp (Guillaumin et al.), with a learned metric and a sigmoid for each word."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from annotator.utils.storable import storable
 
 
 @storable("TagProp")
+@dataclass(kw_only=True, eq=False, repr=False)
 class TagProp(Tagger):
     """Neighbours vote with the weights softmax(−w·d), d being the descriptors' distances.
 
@@ -35,9 +37,8 @@ class TagProp(Tagger):
 
     _scores_are_shares = True
 
-    def __init__(self, *, neighbours: int = 200, refined: bool = True) -> None:
-        self.refined = refined
-        self.neighbours = neighbours
+    neighbours: int = 200
+    refined: bool = True
 
     def _neighbourhood(self, new: Features | None) -> tuple[np.ndarray, np.ndarray]:
         rows = self.space_.neighbours(self.neighbours, new).rows

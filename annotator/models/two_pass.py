@@ -1,5 +1,6 @@
 """Verma and Jawahar's two-pass nearest neighbours."""
 
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -33,6 +34,7 @@ def _best_places(rows: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
 
 
 @storable("TwoPassKNN")
+@dataclass(kw_only=True, eq=False, repr=False)
 class TwoPassKNN(Tagger):
     """The first pass keeps the `per_tag` nearest images of every tag, so that rare tags are as
     well represented as common ones. In the second, each votes with exp(−sharpness · distance).
@@ -58,12 +60,9 @@ class TwoPassKNN(Tagger):
 
     _scores_are_shares = True
 
-    def __init__(
-        self, *, per_tag: int | None = None, sharpness: float | None = None, refined: bool = True
-    ) -> None:
-        self.per_tag = per_tag
-        self.sharpness = sharpness
-        self.refined = refined
+    per_tag: int | None = None
+    sharpness: float | None = None
+    refined: bool = True
 
     def _vote(
         self, found: Neighbours, places: np.ndarray, per_tag: int, sharpness: float

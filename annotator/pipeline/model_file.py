@@ -6,7 +6,6 @@ which its class is `storable`, with its attributes.
 
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -110,25 +109,12 @@ def load_model(path: str | Path) -> Model:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except _DAMAGE as error:
+    except Exception as error:  # A damaged archive or tree can raise errors of every kind.
         raise InputError(f"{path} is not a model, or it is damaged: {error}.") from error
 
 
 def _renamed(state: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
     return {names.get(name, name): value for name, value in state.items()}
-
-
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    LookupError,
-    ValueError,
-    TypeError,
-    AttributeError,
-    RuntimeError,
-    MemoryError,
-)
 
 
 def _decode(tree: Any, archive: zipfile.ZipFile, version: int) -> Any:

@@ -13,7 +13,7 @@ from annotator.review.identity import recognise
 from annotator.review.log import ReviewLog
 from annotator.review.split import with_stored_split
 from annotator.storage.database import transaction
-from annotator.utils.resources import DEMO
+from annotator.utils.resources import DEMO, absolute
 
 _DEFAULT_OPTIONS = ReadOptions()
 
@@ -48,13 +48,13 @@ def remember(
 ) -> None:
     """Put a collection first among the recent ones, with how it was read and described."""
     chosen = {name: value for name, value in asdict(options).items() if value is not None}
-    specs = [_absolute(spec) if Path(spec).suffix else spec for spec in features]
+    specs = [str(absolute(spec)) if Path(spec).suffix else spec for spec in features]
     with transaction(write=True) as db:
         db.execute(
             "INSERT OR REPLACE INTO recent VALUES (?, ?, ?)",
             (
-                os.fsencode("demo" if str(source) == "demo" else _absolute(source)),
-                json.dumps(chosen, default=_absolute),
+                os.fsencode("demo" if str(source) == "demo" else absolute(source)),
+                json.dumps(chosen, default=lambda path: str(absolute(path))),
                 json.dumps(specs),
             ),
         )
@@ -75,8 +75,3 @@ def recent_collections(limit: int = 10) -> list[Recent]:
 
 def _path(source: str | Path) -> Path:
     return DEMO if str(source) == "demo" else Path(source).expanduser()
-
-
-def _absolute(path: str | Path) -> str:
-    # Links are not followed: a linked tag file's images lie beside the link.
-    return os.path.abspath(Path(path).expanduser())  # noqa: PTH100

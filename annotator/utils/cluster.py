@@ -18,11 +18,8 @@ WORKER_SECONDS = 30
 
 
 @contextmanager
-def using_scheduler(address: str | None) -> Iterator[None]:
+def using_scheduler(address: str) -> Iterator[None]:
     """Within the block, `parallel.distribute` runs on the workers of the scheduler at `address`."""
-    if not address:
-        yield
-        return
     with _connect(address) as client:
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)

@@ -1,5 +1,6 @@
-"""Where the dashboard's scripts and the bundled data are, in a checkout or an installed copy."""
+"""Where things are: the bundled files, in a checkout or an installed copy, and users' paths."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -8,3 +9,8 @@ _ROOT = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle").is_dir() else _PACKAGE.pa
 APP = _ROOT / "app.py"
 DATA = _ROOT / "data"
 DEMO = DATA / "demo" / "tags.csv"
+
+
+def absolute(path: str | Path) -> Path:
+    """Links are not followed, since a linked tag file's images lie beside the link."""
+    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111

@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL.Image import Image
 
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Distance
+from annotator.features.extractor import Extractor, Learned
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
-
     from annotator.features.classic.picture import Picture
 
 # Each module has a table DESCRIPTORS. They load OpenCV and numba, so they are imported on use.
@@ -34,7 +34,7 @@ def _function(name: str) -> Callable[[Picture], np.ndarray]:
     return import_module(f"{__name__}.{_MODULE_OF[name]}").DESCRIPTORS[name]
 
 
-class Classic:
+class Classic(Extractor):
     """Computes the descriptors in `names`, sharing the work that they have in common."""
 
     name = "classic"
@@ -49,7 +49,7 @@ class Classic:
         learns = any(_MODULE_OF[name] not in ("colour", "gist", "lbp") for name in names)
         self.sample_size = 600 if learns else 0
 
-    def learn(self, images: Iterable[Image]) -> dict[str, np.ndarray]:
+    def learn(self, images: Iterable[Image]) -> Learned:
         """The visual words of each bag of words, by the name of its vocabulary."""
         from annotator.features.classic.picture import Picture
         from annotator.features.classic.words import Bag, learn_words
@@ -58,7 +58,7 @@ class Classic:
         pictures = (Picture(image, self.longest_side) for image in images)
         return learn_words({bag.vocabulary for bag in bags}, pictures)
 
-    def describe(self, images: Sequence[Image], learned: dict[str, np.ndarray]) -> list[Descriptor]:
+    def describe(self, images: Sequence[Image], learned: Learned) -> list[Descriptor]:
         from annotator.features.classic.picture import Picture
 
         functions = [_function(name) for name in self.names]

@@ -1,6 +1,6 @@
 """The default method: the combination of models that wins on held-out training data."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +24,7 @@ _PLAIN = "ksvm as it is"
 
 
 @storable("Best")
+@dataclass(kw_only=True, eq=False, repr=False)
 class Best(Tagger):
     """Kernel ridge, 2PKNN, DMBRM, two SVMs, tag context and the tags' text, stacked.
 
@@ -45,11 +46,8 @@ class Best(Tagger):
 
     _score_matrices = 8
 
-    def __init__(
-        self, *, tag_vectors: tuple[str, np.ndarray] | None = None, random_state: int = 0
-    ) -> None:
-        self.tag_vectors = tag_vectors
-        self.random_state = random_state
+    tag_vectors: tuple[str, np.ndarray] | None = None
+    random_state: int = 0
 
     def prepare(self, space: Space) -> None:
         space.prepare("chi2", neighbours=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ RATES = (0.9, 0.3)  # the weight of the first and of the last batch in the runni
 
 
 @storable("TopicModel")
+@dataclass(kw_only=True, eq=False, repr=False)
 class TopicModel(TransformerMixin, BaseEstimator):
     """LDA by stochastic collapsed variational inference (SCVB0).
 
@@ -38,9 +40,8 @@ class TopicModel(TransformerMixin, BaseEstimator):
     scale_ : what turns a row into counts.
     """
 
-    def __init__(self, n_topics: int = 100, random_state: int = 0) -> None:
-        self.n_topics = n_topics
-        self.random_state = random_state
+    n_topics: int = 100
+    random_state: int = 0
 
     def fit(self, X: Any, y: None = None) -> TopicModel:
         X = self._validated(X, reset=True)

@@ -41,16 +41,10 @@ class Task(Generic[Arguments, Result]):
     quick: bool = False
 
 
-def quick(
-    title: str,
+def task(
+    title: str, *, quick: bool = False
 ) -> Callable[[Callable[Concatenate[Study, Arguments], Result]], Task[Arguments, Result]]:
-    return lambda function: Task(function, title, quick=True)
-
-
-def slow(
-    title: str,
-) -> Callable[[Callable[Concatenate[Study, Arguments], Result]], Task[Arguments, Result]]:
-    return lambda function: Task(function, title)
+    return lambda function: Task(function, title, quick)
 
 
 def trains_quickly(study: Study) -> bool:
@@ -64,18 +58,18 @@ contributions = Task(experiments.descriptor_contributions, "Trying each descript
 comparison = Task(rankings.compare_trainings, "Comparing before and after", quick=True)
 
 
-@slow("Training {}")
+@task("Training {}")
 def train(study: Study, method: str) -> float:
     """The seconds that it took. The study keeps the scores."""
     return study.run(method).seconds
 
 
-@quick("Ranking tags")
+@task("Ranking tags", quick=True)
 def ranking(study: Study, method: str) -> np.ndarray:
     return rankings.ranking(study.run(method).scores)
 
 
-@quick("Measuring {}")
+@task("Measuring {}", quick=True)
 def measures(study: Study, method: str) -> pd.DataFrame:
     """A row for each number of tags, from 1 to 20."""
     scores = study.run(method).scores
@@ -83,30 +77,30 @@ def measures(study: Study, method: str) -> pd.DataFrame:
     return metrics.sweep_top(study.truth, scores).set_index("top").assign(map=quality)
 
 
-@quick("Measuring {1}")
+@task("Measuring {1}", quick=True)
 def measured(study: Study, measure: Callable[..., Any], method: str, *arguments: Any) -> Any:
     """`measure(truth, scores, *arguments)`, for a function of `metrics`."""
     return measure(study.truth, study.run(method).scores, *arguments)
 
 
-@quick("Checking the probabilities")
+@task("Checking the probabilities", quick=True)
 def reliability(study: Study, method: str) -> pd.DataFrame:
     return metrics.reliability(study.truth, study.run(method).probabilities)
 
 
-@slow("Training the SVMs and DMBRM")
+@task("Training the SVMs and DMBRM")
 def fusion(study: Study) -> tuple[Fusion, pd.DataFrame]:
     """The two sides, and their measures at every weight and number of tags."""
     sides = experiments.fusion(study)
     return sides, study.cached(("sweep",), lambda: sides.sweep(study.truth))
 
 
-@quick("Ranking tags")
+@task("Ranking tags", quick=True)
 def fused_ranking(study: Study, sides: Fusion, weight: float) -> np.ndarray:
     return rankings.ranking(sides.scores(weight))
 
 
-@quick("Searching")
+@task("Searching", quick=True)
 def search(study: Study, method: str, tags: tuple[str, ...], test_only: bool) -> rankings.Found:
     rows = study.test if test_only else np.arange(len(study.collection))
     columns = [study.collection.column_of[tag] for tag in tags]
@@ -114,30 +108,30 @@ def search(study: Study, method: str, tags: tuple[str, ...], test_only: bool) ->
     return rankings.search(study.collection, rows, columns, found)
 
 
-@quick("Reading the scores")
+@task("Reading the scores", quick=True)
 def probabilities(study: Study, method: str, row: int) -> pd.Series:
     """Of each tag, for one image; a training image's come from a model that did not see it."""
     run = study.run(method)
     return pd.Series(run.calibration(run.all_scores[[row]])[0], study.collection.tags)
 
 
-@quick("Finding each image's errors")
+@task("Finding each image's errors", quick=True)
 def errors(study: Study, method: str) -> np.ndarray:
     return rankings.errors(study.collection.labels, study.run(method).all_scores)
 
 
-@slow("Finding similar images")
+@task("Finding similar images")
 def neighbours(study: Study) -> Neighbours:
     return study.cached(("near",), lambda: study.space.neighbours(_MAP_NEIGHBOURS))
 
 
-@quick("Drawing the map")
+@task("Drawing the map", quick=True)
 def layout(study: Study) -> np.ndarray:
     rows = neighbours.function(study).rows
     return Cache().remember(digest("map", LAYOUT_VERSION, rows), lambda: lay_out(rows))
 
 
-@slow("Looking for missing and wrong tags")
+@task("Looking for missing and wrong tags")
 def audit(study: Study) -> Audit:
     # The pages leave out what is decided, so that an undo brings it back.
     findings = study.audit(skip_decided=False)
@@ -145,13 +139,13 @@ def audit(study: Study) -> Audit:
     return findings
 
 
-@quick("Listing the findings")
+@task("Listing the findings", quick=True)
 def findings(study: Study, question: Callable[..., Any], *arguments: Any) -> Any:
     """The answer of a method of the finished audit."""
     return question(*arguments)
 
 
-@quick("Tagging the images")
+@task("Tagging the images", quick=True)
 def suggestions(
     study: Study, model: Model, files: tuple[Path, ...] | None
 ) -> tuple[pd.DataFrame, list[Skipped]]:

@@ -1,6 +1,5 @@
 """Files that come in through a page or leave through one."""
 
-import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,7 +13,7 @@ from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.images import find_images
 from annotator.storage.cache import digest
-from annotator.utils.resources import DEMO
+from annotator.utils.resources import DEMO, absolute
 
 
 @cache
@@ -51,7 +50,7 @@ def folder_images(typed: str) -> dict[Path, str]:
 
 def typed_path(typed: str) -> str:
     """An absolute path from one typed or pasted, perhaps with the quotes of "Copy as path"."""
-    return os.path.abspath(os.path.expanduser(typed.strip().strip('"')))  # noqa: PTH100, PTH111
+    return str(absolute(typed.strip().strip('"')))
 
 
 def table_bytes(table: pd.DataFrame) -> bytes:
