@@ -43,6 +43,8 @@ class Network:
         return attended[0].transpose(0, 1).flatten(1)
 
     def __call__(self, *images: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        # Every token is kept: merging similar ones moves the vectors more than a smaller input
+        # of the same cost does.
         tokens = [self._tokens(image) for image in images]
         rows, counts = torch.cat(tokens), [len(own) for own in tokens]
         firsts, middle = [0, *accumulate(counts[:-1])], []

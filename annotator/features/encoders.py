@@ -129,6 +129,8 @@ class Encoder(Extractor):
         return [np.stack(inputs)]
 
     def load(self) -> Any:
+        # Kept in float32. On a CPU without VNNI, half precision is no faster, and int8 gains
+        # 10 to 20% while the cosine with these vectors falls to 0.98 (DINOv2) or 0.94 (SigLIP).
         return pretrained(self.model_class, self).to(device())
 
     def network(self) -> Any:
@@ -156,7 +158,7 @@ class Dinov2(Encoder):
     width = 1152
     mean = (0.485, 0.456, 0.406)
     deviation = (0.229, 0.224, 0.225)
-    patches = 176
+    patches = 176  # With 140, F1 falls by about 0.01, with the middle layers or without.
     patch_side = 14
 
     def input_size(self, image: Image.Image) -> tuple[int, int]:

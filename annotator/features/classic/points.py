@@ -15,6 +15,8 @@ from annotator.features.classic.words import Patches
 Points = list[tuple[np.ndarray, ...]]
 
 MARGIN = PATCH // STEP // 2 - 1  # map entries between a patch's centre and its outer cells
+# Low, as 1,000 words need many points. The Harris-Laplace detector of OpenCV's contrib build
+# finds only 2 to 200 in a Corel image.
 FAINTEST_CORNER = 1e-11
 
 
