@@ -1,7 +1,5 @@
 """Pretrained image encoders, from the `deep` extra."""
 
-from __future__ import annotations
-
 import importlib.util
 import math
 import threading
@@ -46,7 +44,7 @@ def require_extra(purpose: str) -> None:
         )
 
 
-def pretrained(kind: str, encoder: Encoder) -> Any:
+def pretrained(kind: str, encoder: "Encoder") -> Any:
     """The transformers class `kind` with the encoder's weights, downloaded the first time."""
     repository = encoder.repository
     require_extra(repository)

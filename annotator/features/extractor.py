@@ -16,7 +16,9 @@ class Extractor(ABC):
 
     name: str
     names: tuple[str, ...]  # The descriptors that it gives, in order.
-    version: int  # Raised whenever the same image would give other values.
+    # Raising it renews the cache. Saved models know only the name, so if a released extractor's
+    # values change, it needs a new name.
+    version: int
     longest_side: int  # Images are decoded no larger than this.
     sample_size = 0  # How many training images `learn` wants.
 

@@ -9,7 +9,7 @@ from annotator.collection import Collection
 from annotator.formats.locate import local_path
 from annotator.formats.tables.header import PATH_COLUMN
 
-# Writers return the files to make; the registry checks and writes them together.
+# Writers return the files to make; `files` checks and writes them together.
 Export = list[tuple[Path, bytes]]
 
 

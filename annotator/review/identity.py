@@ -1,7 +1,5 @@
 """Recognise a collection by its content, since nothing is ever written into its folder."""
 
-from __future__ import annotations
-
 import heapq
 import json
 import os

@@ -1,7 +1,5 @@
 """The kinds of decision. Each is one class that checks, applies, describes and stores itself."""
 
-from __future__ import annotations
-
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence

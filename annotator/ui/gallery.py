@@ -1,7 +1,5 @@
 """Pages of image cards, drawn by assets/gallery.js, and the events that they send back."""
 
-from __future__ import annotations
-
 import base64
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """What this tab is looking at: the sidebar's choices, and the way to their results."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar

@@ -119,7 +119,7 @@ def test_where_training_is_slow_other_methods_and_hidden_tags_wait_to_be_asked(
     assert list(page.dataframe[0].value["method"]) == ["jec"]
     assert not page.plots
     [[curve]] = page.press("Train with tags hidden").plots
-    assert curve["y"] == pytest.approx(list(experiments.hidden_tag_curve(study, ["jec"])["map"]))
+    assert curve["y"] == pytest.approx(list(experiments.hidden_tag_curve(study, "jec")["map"]))
     assert any(
         button.label == f"Train the other {len(METHODS) - 1} methods" for button in page.button
     )

@@ -1,7 +1,5 @@
 """One image on its way to being described, and the maps that its descriptors share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, TypeVar

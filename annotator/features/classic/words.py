@@ -1,7 +1,5 @@
 """Bags of visual words: learning a vocabulary of patches, and counting its words by region."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Work that runs once in the background, however many pages ask for it or stop waiting."""
 
-from __future__ import annotations
-
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable

@@ -1,7 +1,5 @@
 """An open collection: its tags as they are now, and as they were when the models last learned."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Hashable
