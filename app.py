@@ -11,6 +11,7 @@ MENU = {
     ],
     "Fix tags": [
         ("fix/review", "Review", "rule"),
+        ("fix/spot_check", "Spot check", "percent"),
         ("fix/confusing", "Confusing samples", "help"),
         ("fix/vocabulary", "Vocabulary", "hub"),
         ("fix/retrain", "Retrain", "model_training"),

@@ -2,30 +2,29 @@
 
     python -m benchmarks.audit COLLECTION [--features F]... [--faults NAME...] [--seeds N]
 
+A simulated reviewer also works through Annotator's findings, and makes spot checks of them.
 `--faults pairs` plants confusable pairs, and `--faults time` times one whole audit.
 """
 
 import argparse
 import resource
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from annotator.audit import Audit
 from annotator.audit.pairs import IMPLIES, SYNONYMS
-from annotator.collection import Collection
-from annotator.features.loading import load_features
-from annotator.kernels import space_for
-from annotator.kernels.space import Space
+from annotator.audit.ranking import RankedPairs
 from annotator.metrics import average_precision
+from annotator.pipeline.study import Study
 from annotator.review.opening import open_collection
 from annotator.storage.cache import Cache, digest
-from benchmarks import cleanlab_peer, faults
+from benchmarks import cleanlab_peer, faults, reviewer
 
 # Each fault with the list that should reveal it.
 FAULTS: dict[str, tuple[str, Callable[..., np.ndarray]]] = {
@@ -37,56 +36,72 @@ FAULTS: dict[str, tuple[str, Callable[..., np.ndarray]]] = {
 }
 
 
-def audit_of(collection: Collection, space: Space, labels: np.ndarray) -> Audit:
-    tags = (*collection.tags, "(planted)")[: labels.shape[1]]
-    return Audit(replace(collection, tags=tags, labels=sparse.csr_array(labels)), space)
+def audit_of(study: Study, labels: np.ndarray) -> Audit:
+    collection, is_split = study.collection, labels.shape[1] > len(study.collection.tags)
+    tags = (*collection.tags, "(planted)") if is_split else collection.tags
+    planted = replace(collection, tags=tags, labels=sparse.csr_array(labels))
+    return Audit(planted, study.space, None if is_split else study.tag_vectors)
 
 
-def our_suspicion(
-    collection: Collection, space: Space, kind: str, labels: np.ndarray
-) -> np.ndarray:
+def as_matrix(found: RankedPairs, shape: tuple[int, ...]) -> np.ndarray:
     """Pairs that the audit does not list tie for last place."""
-    suspects = getattr(audit_of(collection, space, labels).tag_audit, kind)
-    scores = np.zeros(labels.shape)
-    scores[suspects.rows, suspects.columns] = suspects.scores
+    scores = np.zeros(shape)
+    scores[found.rows, found.columns] = found.scores
     return scores
 
 
-def peer_suspicion(space: Space, truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Cached, as it is by far the slower side. Its C is tuned once, on the collection as it is."""
-    cache, key = Cache(), digest("cleanlab", space.features, truth)
-    inputs = cache.remember(key, lambda: cleanlab_peer.principal_axes(space.features))
+def regression_probabilities(study: Study, labels: np.ndarray) -> np.ndarray:
+    """Cached, as they are slow. C is tuned once, on the collection as it is."""
+    truth = study.collection.labels.toarray()
+    cache, key = Cache(), digest("logistic", study.features, truth)
+    inputs = cache.remember(key, lambda: cleanlab_peer.principal_axes(study.features))
     c = cache.remember(digest(key, "C"), lambda: cleanlab_peer.tune(inputs, truth))
-    return cache.remember(digest(key, labels), lambda: cleanlab_peer.suspicion(inputs, labels, c))
+    return cache.remember(digest(key, labels), lambda: cleanlab_peer.held_out(inputs, labels, c))
 
 
-def compare(collection: Collection, space: Space, name: str, seeds: int, who: list[str]) -> None:
-    truth = collection.labels.toarray()
+def best_probabilities(study: Study, labels: np.ndarray) -> np.ndarray:
+    """Those of our default method, each from a model that did not see the image's tags."""
+    planted = replace(
+        study.collection, labels=sparse.csr_array(labels), is_test=np.zeros(len(labels), bool)
+    )
+    run = Study(study.described._replace(collection=planted)).run("best")
+    return run.calibration(run.all_scores)
+
+
+PEERS = {"cleanlab": regression_probabilities, "cleanlab+best": best_probabilities}
+
+
+def measure(study: Study, finder: str, kind: str, labels: np.ndarray) -> dict[str, float]:
+    truth, reviewed = study.collection.labels.toarray(), {}
+    if finder in PEERS:
+        scores = cleanlab_peer.multi_label(labels, PEERS[finder](study, labels))
+    else:
+        audit = audit_of(study, labels)
+        scores = as_matrix(audit.ranked(kind, None, None), labels.shape)
+        reviewed = reviewer.review(audit, kind, truth) | reviewer.spot_check(audit, kind, truth)
+    among = labels if kind == "wrong" else ~labels
+    return {"AP": average_precision((labels != truth)[among], scores[among])} | reviewed
+
+
+def compare(study: Study, name: str, seeds: int, finders: list[str]) -> None:
+    truth = study.collection.labels.toarray()
     kind, plant = FAULTS[name]
     if name in ("cluster", "swap"):
-        plant = partial(plant, distances=space.known_distances().distances)
-    finders = {
-        "annotator": partial(our_suspicion, collection, space, kind),
-        "cleanlab": partial(peer_suspicion, space, truth),
-    }
-    for finder in who:
-        results = []
-        for seed in range(seeds):
-            labels = plant(truth, np.random.default_rng(seed))
-            among = labels if kind == "wrong" else ~labels
-            scores = finders[finder](labels)
-            results.append(average_precision((labels != truth)[among], scores[among]))
-            print(f"{name}, {finder}, seed {seed}: {results[-1]:.4f}", file=sys.stderr)
-        print(f"{name:13}{finder:10} AP {np.mean(results):.3f} ± {np.std(results):.3f}", flush=True)
+        plant = partial(plant, distances=study.space.known_distances().distances)
+    planted = [plant(truth, np.random.default_rng(seed)) for seed in range(seeds)]
+    for finder in finders:
+        results = pd.DataFrame(measure(study, finder, kind, labels) for labels in planted)
+        print(f"{name}, {finder}, by seed:\n{results.round(3).to_string()}")
+        print(f"mean AP {results['AP'].mean():.3f} ± {results['AP'].std(ddof=0):.3f}", flush=True)
 
 
-def plant_pairs(collection: Collection, space: Space, count: int) -> None:
-    truth, random = collection.labels.toarray(), np.random.default_rng(0)
+def plant_pairs(study: Study, count: int) -> None:
+    truth, random = study.collection.labels.toarray(), np.random.default_rng(0)
     parents = faults.parents(truth)
 
     def top_five(labels: np.ndarray, kind: str) -> list[tuple[int, int]]:
-        pairs = audit_of(collection, space, labels).tag_audit.pairs[:5]
-        return [(pair.first, pair.second) for pair in pairs if pair.kind == kind]
+        pairs = [pair for pair in audit_of(study, labels).tag_audit.pairs if not pair.names]
+        return [(pair.first, pair.second) for pair in pairs[:5] if pair.kind == kind]
 
     split = [
         {tag, truth.shape[1]} in map(set, top_five(faults.split_tag(truth, random, tag), SYNONYMS))
@@ -103,16 +118,16 @@ def plant_pairs(collection: Collection, space: Space, count: int) -> None:
         print(f"{name}: {sum(found)} of {len(found)} in the top five and of the right kind")
 
 
-def time_audit(collection: Collection, space: Space) -> None:
+def time_audit(study: Study) -> None:
     start = time.perf_counter()
-    audit = Audit(collection, space_for(space.features))
+    audit = Audit(study.collection, study.features, study.tag_vectors)
     found = [len(ask()) for ask in (audit.missing, audit.wrong, audit.pairs, audit.duplicates)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"whole audit: {time.perf_counter() - start:.1f} s, peak {peak:.2f} GB, rows {found}")
 
 
 def main() -> None:
-    everything, finders = ["time", *FAULTS, "pairs"], ["annotator", "cleanlab"]
+    everything, finders = ["time", *FAULTS, "pairs"], ["annotator", *PEERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collection")
     parser.add_argument("--features", action="append", default=[])
@@ -120,16 +135,14 @@ def main() -> None:
     parser.add_argument("--finders", nargs="+", choices=finders, default=finders)
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
-    original = open_collection(options.collection, original=True)
-    collection, features, _ = load_features(original, options.features)
-    space = space_for(features)
+    study = Study.of(open_collection(options.collection, original=True), options.features)
     for name in options.faults:
         if name == "time":
-            time_audit(collection, space)
+            time_audit(study)
         elif name == "pairs":
-            plant_pairs(collection, space, options.seeds)
+            plant_pairs(study, options.seeds)
         else:
-            compare(collection, space, name, options.seeds, options.finders)
+            compare(study, name, options.seeds, options.finders)
 
 
 if __name__ == "__main__":

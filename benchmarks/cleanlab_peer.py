@@ -1,14 +1,26 @@
 """cleanlab's view of each (image, tag) pair, from a tuned, five-fold logistic regression."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, cross_val_predict
 
 from annotator.features.descriptor import Features
 
 STRENGTHS = (0.3, 1.0, 3.0, 10.0, 30.0)
+
+
+class Findings(NamedTuple):
+    """For single labels: rankings of the images, rankings of the absent pairs, and a count."""
+
+    wrong: list[np.ndarray]
+    missing: list[np.ndarray]
+    is_flagged: np.ndarray
+    estimated: int | None
 
 
 def principal_axes(features: Features) -> np.ndarray:
@@ -58,11 +70,39 @@ def tune(inputs: np.ndarray, labels: np.ndarray) -> float:
     return min(STRENGTHS, key=loss)
 
 
-def suspicion(inputs: np.ndarray, labels: np.ndarray, c: float) -> np.ndarray:
-    from cleanlab.multilabel_classification.rank import get_label_quality_scores_per_class
-
+def held_out(inputs: np.ndarray, labels: np.ndarray, c: float) -> np.ndarray:
     probabilities = np.empty(labels.shape)
     for train, held in _folds(labels):
         probabilities[held] = logistic(inputs[train], labels[train], inputs[held], c)
+    return probabilities
+
+
+def multi_label(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """How suspect each pair is."""
+    from cleanlab.multilabel_classification.rank import get_label_quality_scores_per_class
+
     listed = [np.flatnonzero(row).tolist() for row in labels]
     return 1 - get_label_quality_scores_per_class(listed, probabilities)
+
+
+def softmax_regression(inputs: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Five-fold probabilities, at the C with the least log loss."""
+    models = (LogisticRegression(C=c, max_iter=500) for c in STRENGTHS)
+    trials = (cross_val_predict(one, inputs, given, method="predict_proba") for one in models)
+    return min(trials, key=lambda probabilities: log_loss(given, probabilities))
+
+
+def multi_class(given: np.ndarray, probabilities: np.ndarray) -> Findings:
+    """By self-confidence and by margin. The same two rank the labels that might be missing."""
+    from cleanlab.count import num_label_issues
+    from cleanlab.filter import find_label_issues
+    from cleanlab.rank import get_label_quality_scores
+
+    methods = "self_confidence", "normalized_margin"
+    own = probabilities[np.arange(len(given)), given, None]
+    return Findings(
+        [-get_label_quality_scores(given, probabilities, method=method) for method in methods],
+        [probabilities, probabilities - own],
+        find_label_issues(given, probabilities, n_jobs=1),
+        int(num_label_issues(given, probabilities)),
+    )

@@ -7,9 +7,12 @@ from annotator.audit.auditor import (
     find_missing_tags,
     find_wrong_tags,
 )
+from annotator.audit.summary import Count, Summary
 
 __all__ = [
     "Audit",
+    "Count",
+    "Summary",
     "find_confusable_pairs",
     "find_duplicates",
     "find_missing_tags",

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from annotator.audit.classifier import RankedPairs
 from annotator.audit.duplicates import Duplicates, group_duplicates
+from annotator.audit.ranking import NO_PARTNER, RankedPairs
 from annotator.audit.reasons import Reasons
+from annotator.audit.summary import Summary, summarise
 from annotator.audit.tags import (
     FEWEST_IMAGES,
     TagAudit,
@@ -19,6 +22,7 @@ from annotator.audit.tags import (
     distinct_counts,
     require_memory,
 )
+from annotator.audit.text import TagVectors, image_vectors
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
@@ -28,7 +32,7 @@ from annotator.review.verdicts import decided
 
 DEFAULT_LIMIT = 1000
 # Raise this when the audit's results change, so that cached ones are not taken for them.
-AUDIT_VERSION = 2
+AUDIT_VERSION = 3
 
 AnyFeatures = Features | Space | np.ndarray
 
@@ -37,7 +41,8 @@ class Audit:
     """Answers several questions from one computation. The `find_` functions list the columns.
 
     `features` has one row for each image of `collection`. Pairs that were decided in review are
-    not listed. `cached(name, compute)` may keep the heavy results elsewhere.
+    not listed. `cached(name, compute)` may keep the heavy results elsewhere. `tag_vectors` is a
+    descriptor's name, and each tag's text as a vector in its space (zero if unknown); or None.
 
     Examples
     --------
@@ -51,6 +56,7 @@ class Audit:
         self,
         collection: Collection,
         features: AnyFeatures,
+        tag_vectors: TagVectors | None = None,
         *,
         cached: Callable[[tuple, Callable[[], Any]], Any] = lambda _, compute: compute(),
     ) -> None:
@@ -61,8 +67,10 @@ class Audit:
                 f"The features have {len(features):,} rows, and {collection.source} has "
                 f"{len(collection):,} images."
             )
-        self.collection, self._cached = collection, cached
+        self.collection, self._tag_vectors, self._cached = collection, tag_vectors, cached
         self._space = features if isinstance(features, Space) else space_for(features)
+        if tag_vectors is not None:
+            image_vectors(self._space.features, tag_vectors, len(collection.tags))
         self._reasons = Reasons(collection)
 
     @cached_property
@@ -77,8 +85,8 @@ class Audit:
     @cached_property
     def tag_audit(self) -> TagAudit:
         return self._cached(
-            ("audit", AUDIT_VERSION),
-            lambda: audit_tags(self.collection, self._space, self.copies.groups),
+            ("audit", AUDIT_VERSION, self._tag_vectors),
+            lambda: audit_tags(self.collection, self._space, self.copies.groups, self._tag_vectors),
         )
 
     @cached_property
@@ -87,11 +95,33 @@ class Audit:
         counts = distinct_counts(self.collection, self.copies.groups)
         return tuple(self.collection.tags[at] for at in np.flatnonzero(counts < FEWEST_IMAGES))
 
-    def missing(self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None) -> pd.DataFrame:
-        return self.explained("missing", self.ranked("missing", limit, tag))
+    @property
+    def exclusive_groups(self) -> list[tuple[str, ...]]:
+        """Groups of tags of which an image has one at most, but for a few exceptions."""
+        tags = self.collection.tags
+        return [tuple(tags[at] for at in group) for group in self.tag_audit.exclusive_groups]
 
-    def wrong(self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None) -> pd.DataFrame:
-        return self.explained("wrong", self.ranked("wrong", limit, tag))
+    def missing(
+        self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None, *, flagged: bool = False
+    ) -> pd.DataFrame:
+        return self.explained("missing", self.ranked("missing", limit, tag, flagged=flagged))
+
+    def wrong(
+        self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None, *, flagged: bool = False
+    ) -> pd.DataFrame:
+        return self.explained("wrong", self.ranked("wrong", limit, tag, flagged=flagged))
+
+    def summary(self) -> Summary:
+        """The estimated and the flagged number of missing and wrong tags, overall and by tag."""
+        missing, wrong = (self.ranked(kind, None, None) for kind in ("missing", "wrong"))
+        estimable = self.tag_audit.is_estimable
+        return summarise(self.collection, missing, wrong, estimable, self.duplicates())
+
+    def with_verdicts(self, verdicts: Mapping[str, Mapping[str, bool]]) -> Audit:
+        """The same findings, less the pairs that have been decided since."""
+        later = copy(self)
+        later.collection = replace(self.collection, verdicts=verdicts)
+        return later
 
     def pairs(self) -> pd.DataFrame:
         return self._reasons.pairs(self.tag_audit.pairs)
@@ -99,18 +129,27 @@ class Audit:
     def duplicates(self) -> pd.DataFrame:
         return self._reasons.duplicates(self.copies)
 
-    def ranked(self, kind: str, limit: int | None, tag: str | None) -> RankedPairs:
+    def ranked(
+        self, kind: str, limit: int | None, tag: str | None, *, flagged: bool = False
+    ) -> RankedPairs:
         """The findings of one kind without their reasons, which take most of the time."""
         if limit is not None and limit < 0:
             raise InputError(f"The limit must be 0 or more, not {limit}.")
         found: RankedPairs = getattr(self.tag_audit, kind)
         if tag is not None:
             found = found.take(found.columns == self.collection.column_of.get(tag, -1))
+        if flagged:
+            found = found.take(found.flagged)
         settled = decided(self.collection)
         found = found.take(slice(None if limit is None else limit + settled.nnz))
         if len(found.rows):
             found = found.take(~settled[found.rows, found.columns])
-        return found.take(slice(limit))
+        found = found.take(slice(limit))
+        if settled.nnz and len(found.rows):
+            # Once one half of a swap is decided, the other is a finding of its own.
+            is_alone = settled[found.rows, found.partner.clip(0)]
+            found = found._replace(partner=np.where(is_alone, NO_PARTNER, found.partner))
+        return found
 
     def explained(self, kind: str, found: RankedPairs) -> pd.DataFrame:
         return self._reasons.tags(kind, found, self.tag_audit.similar)
@@ -122,17 +161,22 @@ def find_missing_tags(
     *,
     limit: int | None = DEFAULT_LIMIT,
     tag: str | None = None,
+    flagged: bool = False,
 ) -> pd.DataFrame:
     """Tags that images lack and probably deserve, most likely first; `tag` picks one tag.
+
+    With `flagged`, only the findings that are worth a look are listed.
 
     Returns
     -------
     image, tag : the pair.
     kind : "missing".
-    score : from 0 to 1, comparable across tags.
+    score : the probability that the finding is real.
     similar_images : up to four of the most similar images that have the tag, nearest first.
     supporting_tags : the image's own tags that often come with this one, strongest first.
     reason : both in words.
+    flagged : whether the finding is worth a look.
+    swap : where one tag was given in place of another, the other of the two; else "".
 
     Examples
     --------
@@ -141,7 +185,7 @@ def find_missing_tags(
     >>> find_missing_tags(collection, features, limit=1)["kind"].tolist()
     ['missing']
     """
-    return Audit(collection, features).missing(limit, tag)
+    return Audit(collection, features).missing(limit, tag, flagged=flagged)
 
 
 def find_wrong_tags(
@@ -150,17 +194,22 @@ def find_wrong_tags(
     *,
     limit: int | None = DEFAULT_LIMIT,
     tag: str | None = None,
+    flagged: bool = False,
 ) -> pd.DataFrame:
     """Tags that images have and probably should not, most likely first; `tag` picks one tag.
+
+    With `flagged`, only the findings that are worth a look are listed.
 
     Returns
     -------
     image, tag : the pair.
     kind : "wrong".
-    score : from 0 to 1, comparable across tags.
+    score : the probability that the finding is real.
     similar_images : up to four of the most similar images that lack the tag, nearest first.
     supporting_tags : the image's other tags that seldom come with this one, strongest first.
     reason : both in words.
+    flagged : whether the finding is worth a look.
+    swap : where one tag was given in place of another, the other of the two; else "".
 
     Examples
     --------
@@ -169,7 +218,7 @@ def find_wrong_tags(
     >>> find_wrong_tags(collection, features, limit=1)["kind"].tolist()
     ['wrong']
     """
-    return Audit(collection, features).wrong(limit, tag)
+    return Audit(collection, features).wrong(limit, tag, flagged=flagged)
 
 
 def find_confusable_pairs(collection: Collection, features: AnyFeatures) -> pd.DataFrame:

@@ -1,10 +1,14 @@
-"""The evidence on an (image, tag) pair. None of it depends on whether the image has that tag."""
+"""The evidence on an (image, tag) pair, outside exclusive groups.
+
+None of it depends on whether the image has that tag, and the visual part on none of its tags.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import log_softmax
 
 from annotator.audit.visual import VisualScores
 from annotator.models.solvers.ridge import inverse
@@ -13,8 +17,9 @@ from annotator.utils.progress import track
 
 FOLDS = 9
 # The first columns come from the picture alone, so they also serve an image with no other tag.
-VISUAL_COLUMNS = 10
-_CANDIDATES = 16
+VISUAL_COLUMNS = 12
+CANDIDATES = 16
+TYPICAL_FREQUENCY = 0.05
 _IMAGES_TO_LEARN_FROM = 8000
 _CONTEXT_PENALTY = 10.0
 
@@ -28,7 +33,15 @@ class Evidence(NamedTuple):
     has_context: np.ndarray  # the image has some other tag
     is_example: np.ndarray  # in the sample to learn from
     sampling_rate: np.ndarray  # the chance of that for an absent pair with this evidence
+    # A part of that sample which is drawn by the picture alone, so that no tag leaks through it.
+    is_visual_example: np.ndarray
+    visual_sampling_rate: np.ndarray
     values: np.ndarray
+
+    @property
+    def text(self) -> np.ndarray:
+        """How well the tag's text describes the image; 0 where there are no text vectors."""
+        return self.values[:, VISUAL_COLUMNS - 1]
 
     @property
     def highest_conditional(self) -> np.ndarray:
@@ -74,17 +87,22 @@ class _Cooccurrence:
 
 
 class EvidenceBuilder:
-    """The collection as evidence. `labels` holds the tags to judge, `sizes` counts all tags."""
+    """The collection as evidence. `sizes` counts each image's tags, those not in `labels` too.
+
+    Evidence is gathered on the columns `is_wanted`; the others serve as context.
+    """
 
     def __init__(
-        self, visual: VisualScores, labels: sparse.csr_array, sizes: np.ndarray, weights: np.ndarray
+        self,
+        visual: VisualScores,
+        labels: sparse.csr_array,
+        sizes: np.ndarray,
+        weights: np.ndarray,
+        is_wanted: np.ndarray,
     ) -> None:
-        self.visual, self.weights = visual, weights
+        self.visual, self.weights, self.is_wanted = visual, weights, is_wanted
         self.labels, self.sizes = labels.toarray(), sizes.astype(np.float32)
         self.judged_sizes = np.diff(labels.indptr).astype(np.float32)
-        distances = visual.neighbours.distances
-        self.scale = max(float(np.median(distances[:, -1] - distances[:, 0])), 1e-3)
-        self.spread = visual.scores[:_IMAGES_TO_LEARN_FROM].std(axis=0) + 1e-3
 
     def gather(self, folds: np.ndarray) -> Evidence:
         parts = list(self._in_blocks(folds))
@@ -118,24 +136,30 @@ class EvidenceBuilder:
         is_tagged = self.sizes[images, None] > 0
         # Tags that the picture did not predict, or failed to bring, hint at further tags.
         guess = scores + is_tagged * ((has - scores) @ cooccurrence.by_residuals)
-        rate = np.clip(4 * guess, min(8 / has.shape[1], 1), 1)
+        visual_rate = np.clip(4 * scores, min(8 / has.shape[1], 1), 1)
+        rate = np.clip(4 * guess, visual_rate, 1)
         chosen = random.random((len(images), 1)) < _IMAGES_TO_LEARN_FROM / self.weights.sum()
         chosen &= random.random((len(images), 1)) < self.weights[images, None]
-        is_example = chosen & (has | (random.random(has.shape, np.float32) < rate))
-        count = min(_CANDIDATES, has.shape[1])
-        absent = np.where(has, -np.inf, guess)
+        draws = np.where(has, 0, random.random(has.shape, np.float32))
+        is_example = chosen & (draws < rate)
+        count = min(CANDIDATES, has.shape[1])
+        absent = np.where(has | ~self.is_wanted, -np.inf, guess)
         likeliest = np.argpartition(absent, -count, axis=1)[:, -count:]
-        is_wanted = has | is_example
-        np.put_along_axis(is_wanted, likeliest, True, axis=1)
+        is_listed = has | is_example
+        np.put_along_axis(is_listed, likeliest, True, axis=1)
+        text = np.zeros_like(scores) if self.visual.text is None else self.visual.text(images)
 
-        pairs = at, tags = np.nonzero(is_wanted)
+        pairs = at, tags = np.nonzero(is_listed & self.is_wanted)
         others = self.sizes[images[at]] - has[pairs]
         by_distance, by_context = self._votes(images, at, tags)
         values = [
             scores[pairs],
             *by_distance,
-            scores[pairs] / self.spread[tags],
+            scores[pairs] / np.sqrt(cooccurrence.frequency[tags]),
             np.log(cooccurrence.frequency[tags]),
+            np.log(visual_rate[pairs]),
+            log_softmax(1.5 * text, axis=1)[pairs],
+            text[pairs],
             np.log(rate[pairs]),
             guess[pairs],
             others,
@@ -149,6 +173,8 @@ class EvidenceBuilder:
             others > 0,
             is_example[pairs],
             rate[pairs],
+            (chosen & (draws < visual_rate))[pairs],
+            visual_rate[pairs],
             np.array(values, np.float32).T,
         )
 
@@ -156,12 +182,8 @@ class EvidenceBuilder:
         self, images: np.ndarray, at: np.ndarray, tags: np.ndarray
     ) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Neighbours' votes: by distance alone, and favouring those whose other tags agree."""
-        near, distances = (part[images] for part in self.visual.neighbours)
-        vote_weights = self.visual.vote_weights[images]
-        closest = np.where(vote_weights > 0, distances, distances[:, -1:]).min(
-            axis=1, keepdims=True
-        )
-        gap = (np.maximum(distances - closest, 0) / self.scale)[at]
+        near, vote_weights = self.visual.neighbours.rows[images], self.visual.vote_weights[images]
+        gap = self.visual.gaps(images)[at]
         vote_weights, rank = vote_weights[at], np.cumsum(vote_weights, axis=1)[at]
         own = self.labels[images[at], tags, None].astype(np.float32)
         votes = self.labels[near[at], tags[:, None]].astype(np.float32)
@@ -188,7 +210,7 @@ class EvidenceBuilder:
             mean(votes, -rank),
             mean(votes, -rank / 5),
             (supporters * np.exp(-2 * gap)).max(axis=1),
-            closest[at, 0],
+            self.visual.closest(images)[at],
         ]
         by_context = [
             mean(votes, 5 * agreement - 4 * gap),

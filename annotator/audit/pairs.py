@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from annotator.audit.names import SPELLING
 from annotator.utils.parallel import blocks
 
 IMPLIES, SYNONYMS, LOOK_ALIKE = "implies", "synonyms", "look-alike"
@@ -14,10 +15,21 @@ _EXAMPLES = 6
 _LOWEST_SCORE = 0.1
 _SYNONYM_LIKENESS = 0.65
 _SYNONYM_RESEMBLANCE = 0.4
+# Names that agree in stem or meaning need this much support from the pictures: `train` is not
+# `training`.
+_NAMED_RESEMBLANCE = 0.25
+# A tag that is much commoner than another is not a kind of it, as `building` is not of `house`.
+_MOST_CHILD_TO_PARENT = 1.25
+# Three quarters of the images that would gain a tag must reach this score for it, and this share
+# of the median of those that have it.
+_IMPLIED_SCORE, _IMPLIED_SHARE = 0.15, 0.3
 
 
 class Pair(NamedTuple):
-    """Two columns, and for each side the rows that lack the other tag, most like it first."""
+    """Two columns, and for each side the rows that lack the other tag, most like it first.
+
+    `names` says how the names of two synonyms agree, if that is the evidence.
+    """
 
     first: int
     second: int
@@ -26,39 +38,28 @@ class Pair(NamedTuple):
     likeness: float
     examples_first: np.ndarray
     examples_second: np.ndarray
+    names: str = ""
 
 
 def find_pairs(
-    scores: np.ndarray, labels: sparse.csr_array, weights: np.ndarray, resemblance: np.ndarray
+    scores: np.ndarray,
+    labels: sparse.csr_array,
+    weights: np.ndarray,
+    resemblance: np.ndarray,
+    related_names: dict[tuple[int, int], str],
 ) -> list[Pair]:
     """Strongest first. `scores` are held out, so they show what the pictures alone suggest."""
     by_tag = labels.tocsc()
     images_of = np.split(by_tag.indices, by_tag.indptr[1:-1])
     either_way = np.triu(np.maximum(resemblance, resemblance.T), 1)
     strongest = np.argsort(-either_way, axis=None, kind="stable")[: _SHORTLIST + 2 * len(images_of)]
+    shortlist = np.column_stack(np.unravel_index(strongest, either_way.shape)).tolist()
+    candidates = {(a, b): "" for a, b in shortlist if either_way[a, b] > 0} | related_names
     pairs = [
-        _classify(int(a), int(b), images_of, scores, weights, resemblance)
-        for a, b in zip(*np.unravel_index(strongest, either_way.shape), strict=True)
-        if either_way[a, b] > 0
+        _classify(a, b, names, images_of, scores, weights, resemblance)
+        for (a, b), names in candidates.items()
     ]
     return sorted((pair for pair in pairs if pair.score >= _LOWEST_SCORE), key=lambda p: -p.score)
-
-
-def swap_odds(scores: np.ndarray, labels: sparse.csr_array, resemblance: np.ndarray) -> np.ndarray:
-    """Images × tags: the odds that a tag stands in for a look-alike which the image lacks.
-
-    The image's other tags cannot show this: `tiger` goes with `animal` as well as `lion` does.
-    """
-    together = (labels.T.astype(np.float32) @ labels).toarray()
-    sizes = together.diagonal()
-    mistaken_for = resemblance**2 * np.exp(-10 * together / np.minimum.outer(sizes, sizes))
-    mistaken_for /= mistaken_for.sum(axis=1, keepdims=True) + 0.05
-    odds = np.empty_like(scores)
-    for rows in blocks(len(scores), 8192):
-        fits = scores[rows].clip(0, 1)
-        rivals = fits**3 * ~labels[rows].toarray()
-        odds[rows] = rivals @ mistaken_for.astype(np.float32) / (fits**2 + 0.01)
-    return odds
 
 
 def resemblances(scores: np.ndarray, labels: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
@@ -95,6 +96,7 @@ def _inseparability(
 def _classify(
     a: int,
     b: int,
+    names: str,
     images_of: list[np.ndarray],
     scores: np.ndarray,
     weights: np.ndarray,
@@ -106,14 +108,16 @@ def _classify(
     alone = {tag: float(weights[rows].sum()) for tag, rows in only.items()}
 
     def pair(first: int, second: int, kind: str, score: float, likeness: float) -> Pair:
-        sides = (
+        ours, theirs = (
             only[one][np.argsort(-scores[only[one], other], kind="stable")[:_EXAMPLES]]
             for one, other in ((first, second), (second, first))
         )
-        return Pair(first, second, kind, float(score), float(likeness), *sides)
+        return Pair(first, second, kind, float(score), float(likeness), ours, theirs)
 
     def implication(child: int, parent: int) -> Pair:
         """The child often has the parent, and looks no different where it has not."""
+        if not _may_imply(images_of[child], images_of[parent], scores[:, parent]):
+            return pair(child, parent, IMPLIES, 0, 0)
         same = _inseparability(only[child], both, scores[:, parent], weights)
         rate = shared / (shared + alone[child])
         support = _support(shared) * _support(alone[child])
@@ -125,6 +129,12 @@ def _classify(
     apart = 1 - shared / (shared + min(alone.values()))
     support = _support(min(alone.values()))
     rarer, commoner = sorted((a, b), key=alone.__getitem__)
+    seen = max(resemblance[a, b], resemblance[b, a])
+    if names == SPELLING or (names and seen >= _NAMED_RESEMBLANCE):
+        least = 0.8 if names == SPELLING else 0.5
+        return pair(rarer, commoner, SYNONYMS, least + (1 - least) * seen, same)._replace(
+            names=names
+        )
     readings = [implication(a, b), implication(b, a)]
     if same >= _SYNONYM_LIKENESS and mutual >= _SYNONYM_RESEMBLANCE:
         score = np.sqrt(same * mutual * apart) * support
@@ -132,6 +142,15 @@ def _classify(
     elif apart >= 0.9:
         readings.append(pair(rarer, commoner, LOOK_ALIKE, mutual * support, same))
     return max(readings, key=lambda reading: reading.score)
+
+
+def _may_imply(child: np.ndarray, parent: np.ndarray, parent_scores: np.ndarray) -> bool:
+    """One click gives the parent to all the child's images, so they must look like having it."""
+    gaining = np.setdiff1d(child, parent, assume_unique=True)
+    if not len(gaining) or len(child) > _MOST_CHILD_TO_PARENT * len(parent):
+        return False
+    least = max(_IMPLIED_SCORE, _IMPLIED_SHARE * np.median(parent_scores[parent]))
+    return bool(np.quantile(parent_scores[gaining], 0.25) >= least)
 
 
 def _support(images: float) -> float:

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annotator.audit.classifier import RankedPairs
 from annotator.audit.duplicates import Duplicates
+from annotator.audit.names import MEANING, SPELLING, STEM
 from annotator.audit.pairs import IMPLIES, SYNONYMS, Pair
+from annotator.audit.ranking import NO_PARTNER, RankedPairs
 from annotator.collection import Collection
 
-TAG_COLUMNS = ["image", "tag", "kind", "score", "similar_images", "supporting_tags", "reason"]
+TAG_COLUMNS = [
+    *("image", "tag", "kind", "score", "similar_images", "supporting_tags", "reason"),
+    *("flagged", "swap"),
+]
 PAIR_COLUMNS = [
     *("tag", "other", "kind", "score", "likeness", "both", "only_tag", "only_other"),
     *("tag_images", "other_images", "reason"),
@@ -22,6 +26,11 @@ DUPLICATE_COLUMNS = [
     *("image", "other", "group", "distance", "tags_differ", "straddles_split"),
     *("only_image", "only_other", "reason"),
 ]
+_NAMES_AGREE = {
+    SPELLING: "are two spellings of one word",
+    STEM: "are forms of one word, and their images look alike",
+    MEANING: "mean much the same, and their images look alike",
+}
 _NEAREST = 10
 _SHOWN = 4
 
@@ -41,7 +50,7 @@ class Reasons:
     def tags(self, kind: str, suspects: RankedPairs, similar: np.ndarray) -> pd.DataFrame:
         collection, records = self.collection, []
         if not len(suspects.rows):
-            return pd.DataFrame(columns=TAG_COLUMNS).astype({"score": float})
+            return pd.DataFrame(columns=TAG_COLUMNS).astype({"score": float, "flagged": bool})
         near = similar[suspects.rows]
         asked = np.repeat(suspects.columns, near.shape[1])
         have_it = collection.labels[near.clip(0).ravel(), asked].reshape(near.shape)
@@ -52,14 +61,19 @@ class Reasons:
             else own_tags.col
         )
         starts = np.searchsorted(own_tags.row, np.arange(len(near) + 1))
-        for at, (row, column, score) in enumerate(zip(*suspects, strict=True)):
+        for at, (row, column, score, flagged, partner) in enumerate(zip(*suspects, strict=True)):
             own, known = slice(starts[at], starts[at + 1]), near[at] >= 0
             images, reason = self._by_images(kind, column, near[at, known], have_it[at, known])
             if kind == "wrong":
                 reason += self._rival(row, near[at, known][:_NEAREST])
             tags, by_tags = self._by_tags(kind, column, own_tags.col[own], shared[own])
             image, tag = collection.images[row], collection.tags[column]
-            records.append((image, tag, kind, score, images, tags, reason + by_tags))
+            reason, swap = reason + by_tags, ""
+            if partner != NO_PARTNER:
+                swap = collection.tags[partner]
+                given, meant = (tag, swap) if kind == "wrong" else (swap, tag)
+                reason = f"“{given}” should be “{meant}”. {reason}"
+            records.append((image, tag, kind, score, images, tags, reason, flagged, swap))
         return pd.DataFrame(records, columns=TAG_COLUMNS)
 
     def _rival(self, row: int, near: np.ndarray) -> str:
@@ -109,7 +123,7 @@ class Reasons:
 
     def pairs(self, pairs: list[Pair]) -> pd.DataFrame:
         records = []
-        for first, second, kind, score, likeness, *examples in pairs:
+        for first, second, kind, score, likeness, *examples, names in pairs:
             tag, other = self.collection.tags[first], self.collection.tags[second]
             both = int(self._together[first, second])
             only_tag, only_other = (self.collection.tag_counts[[first, second]] - both).tolist()
@@ -118,6 +132,8 @@ class Reasons:
                     f"{both:,} images tagged “{tag}” also have “{other}”. "
                     f"The {only_tag:,} without it look much the same."
                 )
+            elif names:
+                reason = f"“{tag}” and “{other}” {_NAMES_AGREE[names]}. Images with both: {both:,}."
             else:
                 verdict = "cannot be told from" if kind == SYNONYMS else "resemble"
                 reason = (

@@ -3,14 +3,24 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from annotator.audit.classifier import RankedPairs, score_pairs
+from annotator.audit.classifier import classify
 from annotator.audit.evidence import FOLDS, EvidenceBuilder
-from annotator.audit.pairs import Pair, find_pairs, resemblances, swap_odds
-from annotator.audit.visual import image_weights, score_visually
+from annotator.audit.exclusive import find_exclusive_groups
+from annotator.audit.group_scores import score_group
+from annotator.audit.missing import score_missing
+from annotator.audit.names import related_names
+from annotator.audit.pairs import Pair, find_pairs, resemblances
+from annotator.audit.ranking import FLAG_FROM, RankedPairs
+from annotator.audit.swaps import Swaps
+from annotator.audit.text import TagVectors, TextScores, image_vectors
+from annotator.audit.visual import VisualScores, image_weights, recognisability, score_visually
+from annotator.audit.wrong import score_wrong
 from annotator.collection import Collection
 from annotator.kernels.space import Space
 from annotator.utils import memory
+from annotator.utils.progress import track
 
 FEWEST_IMAGES = 3
 _NEIGHBOURS_KEPT = 30
@@ -23,6 +33,8 @@ class TagAudit(NamedTuple):
     wrong: RankedPairs
     pairs: list[Pair]
     similar: np.ndarray  # each image's nearest tagged images, copies apart; -1 where they run out
+    exclusive_groups: list[np.ndarray]
+    is_estimable: np.ndarray  # for each tag: its scores add up to the number of its faults
 
 
 def distinct_counts(collection: Collection, groups: np.ndarray) -> np.ndarray:
@@ -41,34 +53,105 @@ def require_memory(collection: Collection, space: Space) -> None:
     )
 
 
-def audit_tags(collection: Collection, space: Space, groups: np.ndarray) -> TagAudit:
+def audit_tags(
+    collection: Collection, space: Space, groups: np.ndarray, tag_vectors: TagVectors | None = None
+) -> TagAudit:
+    """`groups` numbers each image's group of copies."""
     judged = np.flatnonzero(distinct_counts(collection, groups) >= FEWEST_IMAGES)
+    is_estimable = np.zeros(len(collection.tags), bool)
     if not len(judged):
-        nothing = RankedPairs(np.empty(0, int), np.empty(0, int), np.empty(0))
-        return TagAudit(nothing, nothing, [], np.empty((len(collection), 0), int))
+        nothing, nobody = RankedPairs.merged([]), np.empty((len(collection), 0), int)
+        return TagAudit(nothing, nothing, [], nobody, [], is_estimable)
     require_memory(collection, space)
 
     labels = collection.labels[:, judged]
     weights = image_weights(groups, collection.is_tagged)
-    visual = score_visually(space, labels, groups, weights)
-    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % FOLDS
-    evidence = EvidenceBuilder(visual, labels, np.diff(collection.labels.indptr), weights).gather(
-        folds
-    )
-    frequency = (weights @ labels + 0.5) / (weights.sum() + 1)
+    exclusive = find_exclusive_groups(labels)
+    is_grouped = np.zeros(len(judged), bool)
+    for members in exclusive:
+        is_grouped[members] = True
+    text = meanings = None
+    if tag_vectors is not None:
+        vectors = image_vectors(space.features, tag_vectors, len(collection.tags))
+        meanings = np.asarray(tag_vectors[1])[judged]
+        text = TextScores(vectors, meanings)
+    visual = score_visually(space, labels, groups, weights, np.flatnonzero(is_grouped), text)
     resemblance = resemblances(visual.scores, labels, weights)
-    present = evidence.rows[evidence.present], evidence.columns[evidence.present]
-    swapped = swap_odds(visual.scores, labels, resemblance)[present]
-    missing, wrong = (
-        suspects._replace(columns=judged[suspects.columns].astype(np.int32))
-        for suspects in score_pairs(evidence, folds, frequency, collection.is_tagged, swapped)
-    )
+
+    missing, wrong = [], []
+    for members in track(exclusive, "Judging tags that exclude each other") if exclusive else ():
+        scored = score_group(visual, labels, members, weights)
+        # An image whose only tags are too rare to judge may as well be of a class of its own.
+        is_rare = (collection.is_tagged & (np.diff(labels.indptr) == 0))[scored.missing.rows]
+        scored.missing.scores[is_rare] *= FLAG_FROM
+        scored.missing.flagged[is_rare] = False
+        missing.append(scored.missing.renumbered(judged[members]))
+        wrong.append(scored.wrong.renumbered(judged[members]))
+        is_estimable[judged[members]] = scored.is_estimable
+    if not is_grouped.all():
+        swaps = Swaps(visual.scores, labels, resemblance)
+        absent, present = _score_ungrouped(
+            collection, visual, labels, groups, weights, ~is_grouped, swaps
+        )
+        missing.append(absent.renumbered(judged))
+        wrong.append(present.renumbered(judged))
+    for found in missing:
+        _demote_suggestions(found, collection.is_tagged)
+
+    names = related_names([collection.tags[at] for at in judged], meanings)
     pairs = [
         pair._replace(first=int(judged[pair.first]), second=int(judged[pair.second]))
-        for pair in find_pairs(visual.scores, labels, weights, resemblance)
+        for pair in find_pairs(visual.scores, labels, weights, resemblance, names)
     ]
     voters_first = np.argsort(visual.vote_weights == 0, axis=1, kind="stable")[:, :_NEIGHBOURS_KEPT]
     similar = np.take_along_axis(
         np.where(visual.vote_weights > 0, visual.neighbours.rows, -1), voters_first, 1
     )
-    return TagAudit(missing, wrong, pairs, similar)
+    exclusive = [judged[members] for members in exclusive]
+    return TagAudit(
+        RankedPairs.merged(missing),
+        RankedPairs.merged(wrong),
+        pairs,
+        similar,
+        exclusive,
+        is_estimable,
+    )
+
+
+def _score_ungrouped(
+    collection: Collection,
+    visual: VisualScores,
+    labels: sparse.csr_array,
+    groups: np.ndarray,
+    weights: np.ndarray,
+    is_ungrouped: np.ndarray,
+    swaps: Swaps,
+) -> tuple[RankedPairs, RankedPairs]:
+    """The missing and the wrong tags outside exclusive groups."""
+    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % FOLDS
+    sizes = np.diff(collection.labels.indptr)
+    evidence = EvidenceBuilder(visual, labels, sizes, weights, is_ungrouped).gather(folds)
+    log_odds = classify(evidence, folds)
+    frequency = (weights @ labels + 0.5) / (weights.sum() + 1)
+    missing = score_missing(evidence, log_odds, frequency, collection.is_tagged)
+    wrong, swap_share = score_wrong(
+        evidence,
+        log_odds,
+        swaps.odds(evidence.rows, evidence.columns),
+        weights,
+        frequency,
+        recognisability(visual.scores, labels, weights),
+    )
+    swaps.link(missing, wrong, swap_share)
+    return missing, wrong
+
+
+def suggestion_weight(is_tagged: np.ndarray) -> float:
+    """The factor on an untagged image's scores: as the majority, they would bury the faults."""
+    return min(1, is_tagged.sum() / max((~is_tagged).sum(), 1))
+
+
+def _demote_suggestions(missing: RankedPairs, is_tagged: np.ndarray) -> None:
+    untagged = ~is_tagged[missing.rows]
+    missing.scores[untagged] *= suggestion_weight(is_tagged)
+    missing.flagged[untagged] = False

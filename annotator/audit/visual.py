@@ -1,17 +1,21 @@
 """Each tag's score from the picture alone, learned from every image but its own copies."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from annotator.audit.duplicates import NEIGHBOURS
+from annotator.audit.text import TextScores
+from annotator.features.descriptor import Features
 from annotator.kernels import space_for
 from annotator.kernels.distances import sample_rows
+from annotator.kernels.low_rank import Nystrom
 from annotator.kernels.neighbours import Neighbours
 from annotator.kernels.space import Space
-from annotator.models.solvers.ridge import fit_kernel, fit_ridge
+from annotator.models.solvers.ridge import LinearModel, fit_factor, fit_kernel, fit_ridge
 from annotator.utils import progress
 from annotator.utils.parallel import blocks
 
@@ -19,18 +23,57 @@ _GAMMAS = (0.5, 1.0, 2.0, 4.0)
 _PENALTIES = (0.3, 1.0, 3.0)
 _IMAGES_FOR_SETTINGS = 800
 _RANK = 2048
+_SMOOTH_GAMMA, _SMOOTH_PENALTY, _SMOOTH_RANK = 0.5, 1.0, 512
 
 
-class VisualScores(NamedTuple):
+@dataclass(eq=False)
+class VisualScores:
     """`scores` (images × tags) are near 1 where a tag fits the picture and near 0 where not.
 
     `vote_weights` weighs the `neighbours`: copies share one vote, and an untagged image or a
-    copy of the image itself has none.
+    copy of the image itself has none. `smooth` comes from a wider kernel, which many wrong tags
+    disturb less, and has only the `smooth_columns`.
     """
 
     scores: np.ndarray
     neighbours: Neighbours
     vote_weights: np.ndarray
+    smooth: np.ndarray
+    smooth_columns: np.ndarray
+    text: TextScores | None
+
+    def smooth_scores(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.smooth[np.ix_(rows, np.searchsorted(self.smooth_columns, columns))]
+
+    def closest(self, rows: np.ndarray) -> np.ndarray:
+        """The distance from each image to the nearest one that votes."""
+        distances = self.neighbours.distances[rows]
+        return np.where(self.vote_weights[rows] > 0, distances, distances[:, -1:]).min(axis=1)
+
+    def gaps(self, rows: np.ndarray) -> np.ndarray:
+        """How much farther than that each neighbour is; the last is usually at about 1."""
+        gaps = self.neighbours.distances[rows] - self.closest(rows)[:, None]
+        return np.maximum(gaps, 0) / self._usual_gap
+
+    @cached_property
+    def _usual_gap(self) -> float:
+        distances = self.neighbours.distances
+        return max(float(np.median(distances[:, -1] - distances[:, 0])), 1e-3)
+
+
+def recognisability(
+    scores: np.ndarray, labels: sparse.csr_array, weights: np.ndarray
+) -> np.ndarray:
+    """For each tag, near 0 where its images score like all others, and 1 where they stand out.
+
+    It is the squared distance between the two means, in standard deviations, up to 1.
+    """
+    total, sizes = weights.sum(dtype=float), weights.astype(float) @ labels
+    mean = weights @ scores / total
+    variance = np.einsum("i,ij,ij->j", weights, scores, scores) / total - mean**2
+    own = weights @ labels.multiply(scores) / np.maximum(sizes, 1e-9)
+    distance = (own - mean) * total / np.maximum(total - sizes, 1) / np.sqrt(variance.clip(1e-6))
+    return np.where(sizes > 0, distance, 0).clip(0.1, 1) ** 2
 
 
 def image_weights(groups: np.ndarray, is_tagged: np.ndarray) -> np.ndarray:
@@ -40,7 +83,12 @@ def image_weights(groups: np.ndarray, is_tagged: np.ndarray) -> np.ndarray:
 
 
 def score_visually(
-    space: Space, labels: sparse.csr_array, groups: np.ndarray, weights: np.ndarray
+    space: Space,
+    labels: sparse.csr_array,
+    groups: np.ndarray,
+    weights: np.ndarray,
+    smooth_columns: np.ndarray,
+    text: TextScores | None = None,
 ) -> VisualScores:
     """In the ridge, a group of copies is one example with their mean tags.
 
@@ -54,7 +102,16 @@ def score_visually(
         examples = space_for(space.features[rows])
     example_of_group = np.full(groups.max() + 1, -1)
     example_of_group[groups[rows]] = np.arange(len(rows))
-    scores = _held_out_scores(space, examples, averaging @ labels, example_of_group[groups])
+    targets, example_of = averaging @ labels, example_of_group[groups]
+    gamma, penalty = _choose_settings(examples, targets)
+    scores = _for_all_images(
+        *fit_ridge(examples, targets, gamma, penalty, _RANK), space.features, example_of
+    )
+    smooth = np.empty((len(space), 0), np.float32)
+    if len(smooth_columns):
+        smooth = _for_all_images(
+            *_fit_smooth_ridge(examples, targets[:, smooth_columns]), space.features, example_of
+        )
 
     near, distances = (part.copy() for part in space.neighbours(NEIGHBOURS))
     vote_weights = weights[near] * (groups[near] != groups[:, None])
@@ -68,19 +125,25 @@ def score_visually(
         near[images] = np.pad(rows[found.rows], padding, "edge")
         distances[images] = np.pad(found.distances, padding, "edge")
         vote_weights[images] = np.pad(groups[rows[found.rows]] != groups[images, None], padding)
-    return VisualScores(scores, Neighbours(near, distances), vote_weights)
+    return VisualScores(
+        scores, Neighbours(near, distances), vote_weights, smooth, smooth_columns, text
+    )
 
 
-def _held_out_scores(
-    space: Space, examples: Space, targets: sparse.csr_array, example_of: np.ndarray
+def _fit_smooth_ridge(space: Space, targets: sparse.csr_array) -> tuple[LinearModel, np.ndarray]:
+    basis = Nystrom(space.features, space.kernel_function("chi2"), _SMOOTH_GAMMA, _SMOOTH_RANK)
+    fit = fit_factor(basis(space.features), targets, _SMOOTH_PENALTY)
+    return LinearModel(basis, fit.weights, fit.offsets), fit.held_out
+
+
+def _for_all_images(
+    ridge: LinearModel, held_out: np.ndarray, features: Features, example_of: np.ndarray
 ) -> np.ndarray:
-    """Kernel ridge. `example_of` is -1 for an image that neither has tags nor a copy with tags."""
-    gamma, penalty = _choose_settings(examples, targets)
-    ridge, held_out = fit_ridge(examples, targets, gamma, penalty, _RANK)
+    """`example_of` is -1 for an image that neither has tags nor a copy with tags."""
     scores = held_out[example_of]
     unknown = np.flatnonzero(example_of < 0)
     for rows in blocks(len(unknown), 2048):
-        scores[unknown[rows]] = ridge(space.features[unknown[rows]])
+        scores[unknown[rows]] = ridge(features[unknown[rows]])
     return scores
 
 

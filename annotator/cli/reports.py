@@ -1,4 +1,4 @@
-"""What the command line prints about a collection and about methods."""
+"""What the command line prints about a collection, its audit and methods."""
 
 from __future__ import annotations
 
@@ -9,14 +9,17 @@ import numpy as np
 from annotator import metrics
 from annotator.cli.terminal import print_table
 from annotator.collection import Collection
+from annotator.formats.text import counted, listing
 from annotator.models import METHODS
 
 if TYPE_CHECKING:
+    from annotator.audit import Audit
     from annotator.pipeline.study import Study
 
 _MEASURES = {"precision": "P", "recall": "R", "f1": "F1", "n_plus": "N+"}
 _TOLERANT_PAIRS = [("svm-vt", "svm"), ("ksvm-vt", "ksvm"), ("ksvm-relaxed", "ksvm")]
 _TAGS_SHOWN = 30
+_WORST_TAGS = 10
 
 
 def summary(collection: Collection) -> dict[str, Any]:
@@ -46,6 +49,54 @@ def print_summary(collection: Collection) -> None:
         print(note)
     for image, reason in collection.skipped:
         print(f"Skipped {image}: {reason}")
+
+
+def verdict(audit: Audit) -> dict[str, Any]:
+    found = audit.summary()
+    worst = found.worst_tags(_WORST_TAGS).astype(object)
+    return {
+        "missing": found.missing._asdict(),
+        "wrong": found.wrong._asdict(),
+        "duplicates": found.duplicates,
+        "leaks": found.leaks,
+        "untagged": int((~audit.collection.is_tagged).sum()),
+        "exclusive_groups": audit.exclusive_groups,
+        "worst_tags": [
+            {"tag": row["tag"]}
+            | {
+                kind: {count: row[f"{kind}_{count}"] for count in ("estimated", "flagged")}
+                for kind in ("missing", "wrong")
+            }
+            for row in worst.to_dict("records")
+        ],
+    }
+
+
+def _faults(count: dict[str, int | None]) -> str:
+    about = "" if count["estimated"] is None else f"about {count['estimated']:,}; "
+    return f"{about}{count['flagged']:,} flagged"
+
+
+def print_verdict(audit: Audit) -> None:
+    facts = verdict(audit)
+    print(f"Missing tags: {_faults(facts['missing'])}")
+    print(f"Wrong tags: {_faults(facts['wrong'])}")
+    print(
+        f"Near-duplicates: {counted(facts['duplicates'], 'pair')}; "
+        f"{facts['leaks']:,} between the train and the test split"
+    )
+    if facts["untagged"]:
+        print(f"Not counted: {counted(facts['untagged'], 'image')} without tags")
+    for group in facts["exclusive_groups"]:
+        print(f"Tags that exclude each other: {listing(group, 10)}")
+    if facts["missing"]["estimated"] is None:
+        print(
+            "The tags alone cannot tell how many faults there are in all. The dashboard's "
+            "Spot check page measures that from about 100 decisions."
+        )
+    if worst := facts["worst_tags"]:
+        rows = [[one["tag"], _faults(one["missing"]), _faults(one["wrong"])] for one in worst]
+        print_table(["worst tags", "missing", "wrong"], rows)
 
 
 def _published(study: Study, *, top: int | None, measure: str = "f1") -> dict[str, Any]:

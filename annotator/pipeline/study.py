@@ -197,4 +197,4 @@ class Study:
         from annotator.audit import Audit
 
         collection = self.collection if skip_decided else replace(self.collection, verdicts={})
-        return Audit(collection, self.space, cached=self.cached)
+        return Audit(collection, self.space, self.tag_vectors, cached=self.cached)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from annotator.collection import Collection
-from annotator.review.edits import rows_with
+from annotator.review.edits import Verdict, rows_with
 from annotator.review.steps import Step
 from annotator.review.verdicts import decided, folded, verdicts_on
 
@@ -58,6 +58,11 @@ class Snapshot:
             pairs = rows[is_open], columns[is_open]
             is_open[is_open] = (collection.labels[pairs] != present) & ~self._decided[pairs]
         return is_open
+
+    def verdicts_since(self, other: Snapshot) -> list[Verdict]:
+        """The single decisions that are here and not in `other`, oldest first."""
+        known = {step.id for step in other.steps}
+        return [pair for step in self.steps if step.id not in known for pair in step.pairs]
 
     def decisions_since(self, other: Snapshot) -> int:
         """How many decisions were made or undone between the two; a rule counts as one."""

@@ -78,6 +78,9 @@ class Decide(Step):
 
     def describe(self) -> str:
         images, tags, answers = (set(part) for part in zip(*self.verdicts, strict=True))
+        if len(self.verdicts) == len(tags) == len(answers) == 2 and len(images) == 1:
+            tag_that_is = {present: tag for _, tag, present in self.verdicts}
+            return f"“{tag_that_is[True]}”, not “{tag_that_is[False]}”, on {min(images)}"
         what = f"“{min(tags)}”" if len(tags) == 1 else f"{len(tags):,} tags"
         where = min(images) if len(images) == 1 else f"{len(images):,} images"
         verb = "decided" if len(answers) == 2 else "confirmed" if True in answers else "ruled out"

@@ -69,11 +69,14 @@ def handle_events(shared: SharedCollection) -> bool:
     return event is not None
 
 
-def proposal_card(view: View, image: str, tag: str, *, present: bool) -> Card:
-    """A card that asks whether to add or remove a tag, and shows the answer once given."""
-    card = view.card(image, [tag])
-    card.proposal = Proposal(tag, present)
+def proposal_card(view: View, image: str, tag: str, *, present: bool, swap: str = "") -> Card:
+    """A card that asks whether to add, remove or swap a tag, and shows the answer once given."""
+    card = view.card(image, [tag, swap])
+    card.proposal = Proposal(tag, present, swap)
     card.title = f"{'Add' if present else 'Remove'} “{tag}”?"
+    if swap:
+        given, meant = (swap, tag) if present else (tag, swap)
+        card.title = f"“{given}” → “{meant}”?"
     card.status = view.now.outcome(image, tag, present)
     if not card.status and any((image, tag) in pairs for _, pairs in _skips()):
         card.status = "skipped"

@@ -26,10 +26,14 @@ class Picture(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """Accepting makes the tag `present` on the card's image; rejecting confirms the opposite."""
+    """Accepting makes the tag `present` on the card's image; rejecting confirms the opposite.
+
+    In a swap, the tag `swap` gets the other answer.
+    """
 
     tag: str
     present: bool
+    swap: str = ""
 
 
 @dataclass
@@ -123,8 +127,11 @@ def paged_gallery(
     view: Hashable,
     size: int = PAGE_SIZE,
     **options: Any,
-) -> None:
-    """A page of `items`, of which only those shown become cards. A new `view` starts at page 1."""
+) -> int:
+    """A page of `items`, of which only those shown become cards. A new `view` starts at page 1.
+
+    Returns how many items there are up to the end of this page.
+    """
     pages = max(-(-len(items) // size), 1)
     if st.session_state.get("paged view", view) != view and "page" in st.session_state:
         st.session_state["page"] = 1
@@ -137,6 +144,7 @@ def paged_gallery(
         st.caption(f"{first:,}–{first + len(shown) - 1:,} of {len(items):,}")
     with above:
         gallery(map(make_card, shown), "paged", page=page, pages=pages, **options)
+    return first + len(shown) - 1
 
 
 def new_events() -> Iterator[dict[str, Any]]:

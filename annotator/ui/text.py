@@ -44,3 +44,5 @@ TERMS = {
     "top": "Each image is given this many tags, its highest-scoring ones.",
     "test": "Test images are held back from training, so that results on them are honest.",
 }
+
+FINDINGS = {"missing": "Missing tags", "wrong": "Wrong tags", "untagged": "Untagged images"}

@@ -2,20 +2,25 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import streamlit as st
 
 from annotator.models import METHODS
 from annotator.pipeline.study import Study
+from annotator.review.edits import Verdict
 from annotator.review.snapshot import Snapshot
 from annotator.storage.thumbnails import thumbnail
 from annotator.ui import waiting
 from annotator.ui.gallery import Card, Picture
+from annotator.ui.session import tasks
 from annotator.ui.session.jobs import Job
 from annotator.ui.session.shared import SharedCollection, Specs
 from annotator.ui.session.tasks import Arguments, Task
 from annotator.ui.text import plain
+
+if TYPE_CHECKING:
+    from annotator.audit import Audit
 
 Result = TypeVar("Result")
 
@@ -52,6 +57,16 @@ class View:
         self, task: Task[Arguments, Result], *arguments: Arguments.args, **_: Arguments.kwargs
     ) -> Result:
         return self.wait(self.shared.submit(self.study, task, *arguments))
+
+    @property
+    def audit(self) -> "Audit":
+        self.shared.audited.add(self.specs)
+        return self.compute(tasks.audit)
+
+    @property
+    def new_verdicts(self) -> list[Verdict]:
+        """The decisions that the models and the audit have not seen."""
+        return self.now.verdicts_since(self.trained)
 
     def was_asked(self, task: Task, *arguments: Hashable) -> bool:
         return self.shared.jobs.find((self.study, task, *arguments)) is not None

@@ -11,7 +11,7 @@ from annotator.collection import Collection
 from annotator.metrics import DEFAULT_TOP
 from annotator.pipeline.rankings import MOST_TAGS
 from annotator.ui.session.transfer import table_bytes
-from annotator.ui.text import MEASURES, TERMS
+from annotator.ui.text import FINDINGS, MEASURES, TERMS
 
 MAIN_MEASURES = ("precision", "recall", "f1", "n_plus")
 
@@ -49,6 +49,11 @@ def choice(label: str, options: Sequence[str], key: str, **more: Any) -> str:
     return st.segmented_control(
         label, options, default=options[0], required=True, key=key, bind="query-params", **more
     )
+
+
+def finding_kind(kinds: Sequence[str]) -> str:
+    labels = {FINDINGS[kind]: kind for kind in kinds}
+    return labels[choice("Look for", list(labels), "kind")]
 
 
 def top_slider(collection: Collection, width: Any = 200) -> int:

@@ -1,63 +1,87 @@
 import numpy as np
-import pandas as pd
 import streamlit as st
 
+from annotator.audit.queue import UNTAGGED, WORTH_REVIEWING, ReviewQueue
 from annotator.formats.text import counted
 from annotator.ui import widgets
 from annotator.ui.editing import proposal_card
-from annotator.ui.gallery import Card, paged_gallery
+from annotator.ui.gallery import PAGE_SIZE, Card, paged_gallery
 from annotator.ui.session import tasks
 from annotator.ui.text import plain
 from annotator.ui.view import current
 
-LISTED = 1000
-
 view = current()
 widgets.heading(
     "Review",
-    "Tags that look missing or wrong, most likely first. The percentage is the audit's confidence; "
-    "the small pictures are similar images that back it. Click any picture to enlarge it.",
+    "Tags that look missing or wrong, with the probability that they are. Each page learns from "
+    "your decisions so far. The small pictures are similar images; click any to enlarge it.",
 )
 with widgets.toolbar():
-    adding = widgets.choice("Look for", ["Missing tags", "Wrong tags"], "kind") == "Missing tags"
+    all_tagged = view.trained.collection.is_tagged.all()
+    kind = widgets.finding_kind(
+        ["missing", "wrong"] if all_tagged else ["missing", "wrong", UNTAGGED]
+    )
     tag = widgets.tag_filter(widgets.by_frequency(view.trained.collection))
-    hint = st.container()
-kind = "missing" if adding else "wrong"
+    shows_all = st.toggle("Unlikely ones too", key="unlikely", bind="query-params")
+outlook = st.container()
 
-audit = view.compute(tasks.audit)
-arrival = view.on_arrival((kind, tag))
-# A round number above those already decided, so that the same table serves for a long while.
-limit = LISTED * (2 + arrival.decisions_since(view.shared.source) // LISTED)
-found = view.compute(tasks.findings, audit.ranked, kind, limit, tag)
-images = [audit.collection.images[row] for row in found.rows]
-tags = pd.Series(audit.collection.tags).iloc[found.columns]
-listed = np.flatnonzero(arrival.is_open(images, tags, adding))[:LISTED]
-likely = tags.iloc[listed[found.scores[listed] >= 0.5]]
-if tag:
-    hint.caption(f"{counted(len(likely), 'suggestion')} at 50% or more")
-elif len(likely):
-    leaders = [f"{plain(name)} ({count})" for name, count in likely.value_counts()[:4].items()]
-    hint.caption(f"Most often {kind}: {', '.join(leaders)}")
+audit = view.audit
+queue = view.compute(tasks.findings, ReviewQueue, audit, kind, tag)
+arrival = view.on_arrival((kind, tag, shows_all))
+# The cards that have been on screen keep their places and their scores. The rest are ranked anew.
+if st.session_state.get("queue", (None,))[0] != (queue, arrival, shows_all):
+    st.session_state["queue"] = (queue, arrival, shows_all), {}
+seen: dict[int, float] = st.session_state["queue"][1]
+probabilities = queue.probabilities(view.new_verdicts)
+is_open = view.now.is_open(queue.images, queue.tags, queue.adds)
+unseen = np.setdiff1d(np.flatnonzero(is_open), list(seen))
+unseen = unseen[np.argsort(-probabilities[unseen], kind="stable")]
+likely = unseen[probabilities[unseen] >= WORTH_REVIEWING]
+listed = [*seen, *(unseen if shows_all else likely).tolist()]
 
 
 def card(at: int) -> Card:
-    finding = audit.explained(kind, found.take([at])).iloc[0]
-    card = proposal_card(view, finding["image"], finding["tag"], present=adding)
-    card.score, card.note = f"{finding['score']:.0%}", finding["reason"]
+    finding = audit.explained(queue.kind, queue.found.take([at])).iloc[0]
+    image, swap = finding["image"], finding["swap"]
+    if swap and not arrival.is_open([image], [swap], not queue.adds)[0]:
+        swap = ""
+    card = proposal_card(view, image, finding["tag"], present=queue.adds, swap=swap)
+    card.score, card.note = f"{seen.get(at, probabilities[at]):.0%}", finding["reason"]
     card.evidence = [view.picture(image) for image in finding["similar_images"]]
     return card
 
 
-if len(listed):
-    paged_gallery(listed, card, view=(kind, tag), width=210)
+def what_remains() -> str:
+    worthwhile = probabilities[is_open & (probabilities >= WORTH_REVIEWING)]
+    if not len(worthwhile):
+        best = np.sort(probabilities[is_open])[-PAGE_SIZE:]
+        return (
+            f"**Going on is no longer worth it:** of the next {len(best)} findings, about "
+            f"{best.sum():.0f} would be real."
+        )
+    text = (
+        f"**{counted(len(worthwhile), 'finding')} worth a look**, of which about "
+        f"{worthwhile.sum():,.0f} should be real."
+    )
+    estimated = getattr(view.compute(tasks.verdict, audit, view.trained), queue.kind).estimated
+    if kind != UNTAGGED and estimated is not None:
+        text += f" In all, about {queue.faults_among(is_open):,} probably remain."
+    return text
+
+
+if is_open.any():
+    outlook.markdown(what_remains())
+if listed:
+    end = paged_gallery(listed, card, view=(kind, tag, shows_all), width=210)
+    seen |= {at: probabilities[at] for at in listed[len(seen) : end]}
 elif tag in audit.too_rare:
     st.info(
         f"Too few images have “{plain(tag)}” to judge it. Add it to more of them, then retrain."
     )
 else:
     st.info(
-        f"No {kind} tags are left to review here. Try another tag or the other kind, or retrain to "
-        "get suggestions from your decisions."
+        "Nothing likely is left to review here. Try another tag or another kind, or retrain to get "
+        "suggestions from your decisions."
     )
 if rare := audit.too_rare:
     with st.expander(f"{counted(len(rare), 'tag')} too rare to judge"):

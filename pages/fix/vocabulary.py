@@ -41,7 +41,7 @@ def offer(step: Rename | Imply, *, advised: bool) -> list[str]:
 
 
 def confusable_pairs() -> None:
-    pairs = view.compute(tasks.findings, view.compute(tasks.audit).pairs)
+    pairs = view.compute(tasks.findings, view.audit.pairs)
     pairs = pairs[pairs["tag"].isin(known) & pairs["other"].isin(known)].reset_index(drop=True)
     if pairs.empty:
         widgets.nothing_here("No two tags are confused. You can still merge or rename any tag.")
@@ -80,7 +80,8 @@ def confusable_pairs() -> None:
             "names for one thing · :orange[**┅ look-alike**], different but similar"
         )
     with st.container(horizontal=True):
-        offer(Imply(tag, other), advised=pair["kind"] == "implies")
+        if pair["kind"] == "implies":
+            offer(Imply(tag, other), advised=True)
         offer(Rename(tag, other), advised=pair["kind"] == "synonyms")
     sides = (tag, other, pair["tag_images"]), (other, tag, pair["other_images"])
     for side, (column, (has, lacks, images)) in enumerate(
@@ -118,7 +119,7 @@ def any_tag() -> None:
 
 
 def duplicates() -> None:
-    table = view.compute(tasks.findings, view.compute(tasks.audit).duplicates)
+    table = view.compute(tasks.findings, view.audit.duplicates)
     if table.empty:
         widgets.nothing_here("No two images are nearly the same.")
     flagged = table["tags_differ"] | table["straddles_split"]

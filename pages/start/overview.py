@@ -7,6 +7,7 @@ from annotator.ui import sketches, widgets
 from annotator.ui.gallery import paged_gallery
 from annotator.ui.summary import summary
 from annotator.ui.text import plain
+from annotator.ui.verdict import verdict
 from annotator.ui.view import current
 
 view = current()
@@ -19,6 +20,7 @@ widgets.heading(
     if is_demo
     else plain(f"{collection.source}, read as {collection.format}."),
 )
+verdict_area = st.container()
 check = view.shared.checked(view.now)
 was_checked = check.succeeded
 with st.container():
@@ -65,7 +67,22 @@ if len(rows):
         width=140,
     )
 
-view.shared.warm_up(view.specs, view.method)
-if not was_checked:
-    view.wait(check)
-    st.rerun()
+is_quick = view.shared.is_quick(view.specs)
+if is_quick:
+    view.shared.warm_up(view.specs, view.method)
+with verdict_area, st.container(key="verdict"):
+    if not was_checked:
+        view.wait(check)
+        st.rerun()
+    if is_quick or view.specs in view.shared.audited:
+        view.wait(view.shared.page_loaded())
+        verdict(view)
+    else:
+        with widgets.toolbar():
+            st.button(
+                "Check the tags",
+                type="primary",
+                on_click=view.shared.audited.add,
+                args=[view.specs],
+            )
+            st.caption("Counts the missing tags, wrong tags and duplicates. It can take minutes.")

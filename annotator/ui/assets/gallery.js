@@ -41,7 +41,10 @@ function choose(gallery, cards, type) {
   const pairs = cards
     .filter((card) => card?.proposal && statusOf(gallery, card) !== type)
     .filter((card) => type !== "skipped" || !statusOf(gallery, card))
-    .map(({ image, proposal }) => [image, proposal.tag, proposal.present === (type === "accepted")]);
+    .flatMap(({ image, proposal: { tag, present, swap } }) => {
+      const answer = present === (type === "accepted");
+      return swap ? [[image, tag, answer], [image, swap, !answer]] : [[image, tag, answer]];
+    });
   if (pairs.length) send(gallery, { type, pairs });
   showStatus(gallery);
 }

@@ -43,6 +43,7 @@ class SharedCollection:
         self._studies: dict[tuple[Specs, int], Job[Study]] = {}
         self._lock = threading.Lock()
         self.jobs = Jobs()
+        self.audited: set[Specs] = set()  # The features with which an audit has been asked for.
         self.trained = self.now
         self.previous = self.source
 
@@ -112,21 +113,28 @@ class SharedCollection:
         studies = {job.result() for job in old.values() if job.succeeded}
         self.jobs.forget(lambda key, _: key in old or not studies.isdisjoint(key))
 
-    def warm_up(self, specs: Specs, method: str) -> None:
-        """For a small collection with ready features, begin what the pages will ask for."""
+    def is_quick(self, specs: Specs) -> bool:
+        """Whether the collection is small and its features are ready, so work may start unasked."""
         source = self.source.collection
+        return len(source) <= _WARMED_UP_TO and source.features.keys() >= set(specs)
+
+    def page_loaded(self) -> Job[None]:
+        """Work waits for this at first, as the browser fetches the page from this same process."""
+        return self.jobs.submit(("page",), "Starting", partial(time.sleep, 1), quick=True)
+
+    def warm_up(self, specs: Specs, method: str) -> None:
+        """Begin what the pages will ask for."""
 
         def work() -> None:
-            time.sleep(1)  # The browser is still fetching the page from this same process.
+            self.page_loaded().result()
             with suppress(InputError):  # The page that needs the result shows the message.
                 study = self.study(specs, self.trained).result()
+                self.submit(study, tasks.audit).result()
                 self.submit(study, tasks.tolerance).result()
                 self.submit(study, tasks.train, method).result()
                 self.submit(study, tasks.fusion).result()
-                self.submit(study, tasks.audit).result()
 
-        if len(source) <= _WARMED_UP_TO and source.features.keys() >= set(specs):
-            self.jobs.submit(("warm up", specs), "Warming up", work, quick=True)
+        self.jobs.submit(("warm up", specs), "Warming up", work, quick=True)
 
 
 def open_shared(

@@ -18,10 +18,12 @@ from annotator.models.fusion import Fusion
 from annotator.pipeline import experiments, rankings
 from annotator.pipeline.study import Study
 from annotator.pipeline.tagging import Model, Suggestion
+from annotator.review.snapshot import Snapshot
 from annotator.storage.cache import Cache, digest
 
 if TYPE_CHECKING:
-    from annotator.audit import Audit
+    from annotator.audit import Audit, Summary
+    from annotator.audit.spot_check import SpotCheck
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -143,6 +145,18 @@ def audit(study: Study) -> Audit:
 def findings(study: Study, question: Callable[..., Any], *arguments: Any) -> Any:
     """The answer of a method of the finished audit."""
     return question(*arguments)
+
+
+@task("Counting the findings", quick=True)
+def verdict(study: Study, audit: Audit, now: Snapshot) -> Summary:
+    return audit.with_verdicts(now.collection.verdicts).summary()
+
+
+@task("Drawing a sample", quick=True)
+def spot_check(study: Study, audit: Audit, kind: str) -> SpotCheck:
+    from annotator.audit.spot_check import SpotCheck
+
+    return SpotCheck(audit.with_verdicts(study.collection.verdicts), kind)
 
 
 @task("Tagging the images", quick=True)

@@ -1,0 +1,88 @@
+"""Groups of tags that exclude each other, found from the tags alone.
+
+Among many sparse tags, some never meet merely because their subjects are unrelated. So a group
+must either cover nearly every image, or consist of tags that appear in the same company.
+"""
+
+import numpy as np
+from scipy import sparse
+
+_SEEDS = 50
+# Both are shares of the meetings that independence would give. A group is grown loosely and then
+# held to the stricter bound pair by pair, so that subjects which merely tend to stay apart, such
+# as `beach`, `field` and `mountain`, are refused as a whole.
+_MOST_OVERLAP = 0.5
+_MOST_PAIR_OVERLAP = 0.35
+# With fewer meetings expected, their absence could be chance.
+_FEWEST_EXPECTED = 10
+_COMPLETE_COVERAGE = 0.9
+_LEAST_COVERAGE = 0.25
+_SAME_COMPANY = 0.3
+
+
+def find_exclusive_groups(labels: sparse.csr_array) -> list[np.ndarray]:
+    """The columns of each group, best supported first. A tag belongs to one group at most."""
+    by_tag = sparse.csc_array(labels[np.diff(labels.indptr) > 0], dtype=np.float32)
+    together, images = (by_tag.T @ by_tag).toarray().astype(float), by_tag.shape[0]
+    free = np.argsort(-together.diagonal(), kind="stable")
+    groups = []
+    while len(free) > 1:
+        # Each seed is its group's commonest tag, or `animal` would displace `cat` and `dog`.
+        seeded = (free[seed:] for seed in range(min(_SEEDS, len(free))))
+        candidates = [_candidate(tags, by_tag, together) for tags in seeded]
+        best = max(candidates, key=lambda members: _support(members, together, images))
+        if _support(best, together, images) < _FEWEST_EXPECTED:
+            break
+        if _no_two_meet(best, together, images):
+            groups.append(np.sort(best))
+        free = free[~np.isin(free, best)]
+    return groups
+
+
+def _no_two_meet(members: np.ndarray, together: np.ndarray, images: int) -> bool:
+    sizes, meetings = together.diagonal()[members], np.triu(together[np.ix_(members, members)], 1)
+    expected = np.maximum(np.outer(sizes, sizes) / images, _FEWEST_EXPECTED)
+    return bool((meetings <= _MOST_PAIR_OVERLAP * expected).all())
+
+
+def _grow(tags: np.ndarray, together: np.ndarray, images: int) -> np.ndarray:
+    """The first of `tags`, joined in turn by each one that seldom meets the members so far."""
+    sizes, members, rest = together.diagonal(), [tags[0]], tags[1:]
+    overlap, covered = together[tags[0]].copy(), sizes[tags[0]]
+    while True:
+        expected = sizes[rest] * min(covered / images, 1)
+        fitting = np.flatnonzero(overlap[rest] <= _MOST_OVERLAP * expected)
+        if not len(fitting):
+            return np.array(members)
+        tag, rest = rest[fitting[0]], np.delete(rest, fitting[0])
+        members.append(tag)
+        covered += sizes[tag] - overlap[tag]
+        overlap += together[tag]
+
+
+def _candidate(tags: np.ndarray, by_tag: sparse.csc_array, together: np.ndarray) -> np.ndarray:
+    """A complete group around the first of `tags`, or else a partial one, or else nothing."""
+    images, sizes = by_tag.shape[0], together.diagonal()
+    members = _grow(tags, together, images)
+    if _coverage(members, by_tag) >= _COMPLETE_COVERAGE and _no_two_meet(members, together, images):
+        return members
+    # A tag's company is how often each other tag comes with it.
+    company = together[tags] / sizes[tags, None]
+    company[np.arange(len(tags)), tags] = 0
+    is_alike = np.linalg.norm(company - company[0], axis=1) <= _SAME_COMPANY
+    members = _grow(tags[is_alike], together, images)
+    others = sizes[members].sum() - sizes[members]
+    members = members[sizes[members] * others / images >= _FEWEST_EXPECTED]
+    return members if _coverage(members, by_tag) >= _LEAST_COVERAGE else members[:0]
+
+
+def _coverage(members: np.ndarray, by_tag: sparse.csc_array) -> float:
+    return np.count_nonzero(np.bincount(by_tag[:, members].indices)) / by_tag.shape[0]
+
+
+def _support(members: np.ndarray, together: np.ndarray, images: int) -> float:
+    """How many fewer meetings there are among `members` than independence would give."""
+    sizes = together.diagonal()[members]
+    expected = (sizes.sum() ** 2 - np.square(sizes).sum()) / images
+    observed = together[np.ix_(members, members)].sum() - sizes.sum()
+    return float(expected - observed) / 2

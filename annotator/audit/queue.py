@@ -1,0 +1,129 @@
+"""The order of review, which learns from each decision without training a model.
+
+Faults come in runs: whoever left a tag off one photo left it off the similar ones too. A small
+logistic regression learns how far that holds in this collection. Each decision is explained only
+by those made before it, so choosing what to show next does not bias it.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from annotator.audit.auditor import Audit
+from annotator.audit.ranking import RankedPairs, log_odds
+from annotator.audit.tags import suggestion_weight
+from annotator.kernels.neighbours import links
+from annotator.review.edits import Verdict
+
+UNTAGGED = "untagged"
+# Review is no longer worth it when fewer of the next findings than this are expected to be real.
+WORTH_REVIEWING = 0.2
+_MOST_FINDINGS = 30_000
+_RANK_SCALE = 8
+_SATURATION = 0.7
+# The prior on the weights of: a constant, the audit's log odds, the accepted and the rejected
+# findings on similar images, and how the tag's other findings fared.
+_PRIOR_MEANS = np.array([0.0, 1.0, 4.0, -2.0, 0.5])
+_PRIOR_SPREADS = np.array([1.0, 0.15, 2.0, 1.0, 0.25])
+
+
+class ReviewQueue:
+    """The leading findings of one `kind`: "missing", "wrong", or suggestions for "untagged" images.
+
+    `found`, `images` and `tags` list them in the audit's order.
+    """
+
+    def __init__(self, audit: Audit, kind: str, tag: str | None = None) -> None:
+        collection, self.adds = audit.collection, kind != "wrong"
+        self.kind = "missing" if self.adds else "wrong"
+        found = audit.ranked(self.kind, None, tag)
+        found = found.take(collection.is_tagged[found.rows] != (kind == UNTAGGED))
+        if kind == UNTAGGED:
+            found = found._replace(scores=found.scores / suggestion_weight(collection.is_tagged))
+        self.found: RankedPairs = found.take(slice(_MOST_FINDINGS))
+        self._unlisted_faults = found.scores[_MOST_FINDINGS:].sum()
+        self.images = [collection.images[row] for row in self.found.rows]
+        self.tags = [collection.tags[column] for column in self.found.columns]
+        self._position = {
+            pair: at for at, pair in enumerate(zip(self.images, self.tags, strict=True))
+        }
+        self._affinity = _affinity(audit)
+        self._numbers = sparse.csr_array(
+            (np.arange(len(self.tags)) + 1, self.found[:2]), collection.labels.shape
+        )
+
+    def probabilities(self, verdicts: Iterable[Verdict]) -> np.ndarray:
+        """That each finding is real, given the decisions made since the audit, oldest first."""
+        answers = {
+            self._position[image, tag]: present == self.adds
+            for image, tag, present in verdicts
+            if (image, tag) in self._position
+        }
+        if not answers:
+            return self.found.scores
+        decided, is_real = np.array(list(answers)), np.array(list(answers.values()), float)
+        scores, columns = self.found.scores, self.found.columns
+        nearness = self._nearness(decided)
+        tallies = np.column_stack([is_real - scores[decided], (scores * (1 - scores))[decided]])
+        so_far = pd.DataFrame(tallies).groupby(columns[decided]).cumsum().to_numpy() - tallies
+        earlier = sparse.triu(nearness[:, decided], 1)
+        weights = _fit(_terms(scores[decided], earlier, is_real, so_far), is_real)
+
+        by_tag = np.zeros((self._numbers.shape[1], 2))
+        np.add.at(by_tag, columns[decided], tallies)
+        return expit(_terms(scores, nearness, is_real, by_tag[columns]) @ weights)
+
+    def faults_among(self, is_open: np.ndarray) -> int:
+        """The expected number of real findings, by the audit's own scores."""
+        return round(self.found.scores[is_open].sum() + self._unlisted_faults)
+
+    def _nearness(self, decided: np.ndarray) -> sparse.csr_array:
+        """Decisions × findings: how alike their images are, where their tag is the same."""
+        near = self._affinity[self.found.rows[decided]].tocoo()
+        shape = len(decided), len(self.tags)
+        if not near.nnz:
+            return sparse.csr_array(shape)
+        numbers = self._numbers[near.col, self.found.columns[decided[near.row]]]
+        listed = numbers > 0
+        return sparse.csr_array((near.data[listed], (near.row[listed], numbers[listed] - 1)), shape)
+
+
+def _affinity(audit: Audit) -> sparse.csr_array:
+    """Images × images: 1 for copies, and less the more the pictures and their tags differ."""
+    similar, labels = audit.tag_audit.similar, audit.collection.labels
+    sizes, weights = np.diff(labels.indptr), np.zeros(similar.shape)
+    for rank, rows in enumerate(similar.T):
+        shared = labels.multiply(labels[rows]).sum(axis=1)
+        agreement = (shared + 0.5) / (sizes + sizes[rows] - shared + 0.5)
+        weights[:, rank] = np.where(rows >= 0, agreement * np.exp(-rank / _RANK_SCALE), 0)
+    one_way = links(similar.clip(0), weights / 2, len(sizes))
+    pairs = audit.copies.pairs
+    one_way += sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), one_way.shape)
+    return sparse.csr_array(one_way + one_way.T)
+
+
+def _terms(
+    scores: np.ndarray, nearness: sparse.csr_array, is_real: np.ndarray, tallies: np.ndarray
+) -> np.ndarray:
+    """`tallies` has, for each finding's tag, the surplus of real ones and its variance."""
+    accepted, rejected = (
+        (is_real @ nearness) ** _SATURATION,
+        ((1 - is_real) @ nearness) ** _SATURATION,
+    )
+    tag_shift = tallies[:, 0] / (tallies[:, 1] + 2)
+    return np.column_stack([np.ones(len(scores)), log_odds(scores), accepted, rejected, tag_shift])
+
+
+def _fit(terms: np.ndarray, is_real: np.ndarray) -> np.ndarray:
+    """The most probable weights."""
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, deviations = terms @ weights, (weights - _PRIOR_MEANS) / _PRIOR_SPREADS
+        value = (np.logaddexp(0, logits) - is_real * logits).sum() + deviations @ deviations / 2
+        return value, (expit(logits) - is_real) @ terms + deviations / _PRIOR_SPREADS
+
+    return minimize(loss, _PRIOR_MEANS, jac=True, method="L-BFGS-B").x

@@ -1,0 +1,62 @@
+"""How bad a collection's tags are, with a link to each piece of work."""
+
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from annotator.formats.text import counted
+from annotator.ui.session import tasks
+from annotator.ui.text import FINDINGS, plain
+from annotator.ui.view import View
+
+if TYPE_CHECKING:
+    from annotator.audit import Summary
+
+_WORST_TAGS = 6
+
+
+def _link(page: str, label: str, **filters: str) -> None:
+    st.page_link(f"pages/fix/{page}.py", label=f":primary[{label}]", query_params=filters)
+
+
+def _faults(view: View, summary: "Summary", kind: str) -> None:
+    label, (estimated, flagged) = FINDINGS[kind], getattr(summary, kind)
+    measured = view.compute(tasks.spot_check, view.audit, kind).estimate(view.new_verdicts)
+    st.metric(label, f"{flagged:,} flagged" if estimated is None else f"about {estimated:,}")
+    if measured:
+        st.caption(f"The spot check puts it at {measured.low:,} to {measured.high:,} in all.")
+    elif estimated is None:
+        st.caption("The tags alone cannot tell how many there are in all.")
+    else:
+        st.caption(f"{flagged:,} are flagged as worth a look.")
+    with st.container(horizontal=True):
+        _link("review", "**Review**", kind=label)
+        _link("spot_check", "Spot check", kind=label)
+
+
+def verdict(view: View) -> None:
+    summary = view.compute(tasks.verdict, view.audit, view.now)
+    pairs, known = view.compute(tasks.findings, view.audit.pairs), view.now.collection.column_of
+    kinds = pairs["kind"][pairs["tag"].isin(known) & pairs["other"].isin(known)]
+    missing, wrong, confused, duplicates = (
+        column.container(border=True, height="stretch", gap="xxsmall") for column in st.columns(4)
+    )
+    with missing:
+        _faults(view, summary, "missing")
+    with wrong:
+        _faults(view, summary, "wrong")
+    with confused:
+        st.metric("Synonyms", counted((kinds == "synonyms").sum(), "pair"))
+        st.caption(f"In {counted((kinds == 'implies').sum(), 'pair')}, one tag implies the other.")
+        _link("vocabulary", "**Tidy the vocabulary**")
+    with duplicates:
+        st.metric("Near-duplicates", counted(summary.duplicates, "pair"))
+        st.caption(f"{summary.leaks:,} of them straddle the training and the test split.")
+        _link("vocabulary", "**See them**", tab="Duplicates")
+    if len(worst := summary.worst_tags(_WORST_TAGS)):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown("Worst tags, with their flagged findings:", width="content")
+            for row in worst.itertuples():
+                kind = "wrong" if row.wrong_flagged > row.missing_flagged else "missing"
+                label = f"{plain(row.tag)} ({row.wrong_flagged + row.missing_flagged:,})"
+                _link("review", label, kind=FINDINGS[kind], tag=row.tag)

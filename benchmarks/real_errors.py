@@ -1,0 +1,89 @@
+"""Find people's real mistakes in single-label collections whose truth is known, beside cleanlab.
+
+python -m benchmarks.real_errors TRUTH.csv NOISY.csv... --features F [--images N]
+"""
+
+import argparse
+from collections.abc import Callable
+
+import numpy as np
+
+from annotator.audit import Audit
+from annotator.collection import Collection, Skipped
+from annotator.features.loading import load_features
+from annotator.formats import read_collection
+from annotator.metrics import average_precision
+from annotator.pipeline.study import Study
+from benchmarks import cleanlab_peer
+from benchmarks.audit import as_matrix, best_probabilities
+from benchmarks.cleanlab_peer import Findings
+
+
+def first(collection: Collection, images: int | None) -> Collection:
+    return collection.without(
+        [Skipped(one, "") for one in collection.images[images or len(collection) :]]
+    )
+
+
+def ours(study: Study) -> Findings:
+    audit, labels = Audit(study.collection, study.space, study.tag_vectors), study.collection.labels
+    missing, wrong = (
+        as_matrix(audit.ranked(kind, None, None), labels.shape) for kind in ("missing", "wrong")
+    )
+    flagged = audit.ranked("wrong", None, None, flagged=True).rows
+    is_flagged = np.isin(np.arange(labels.shape[0]), flagged)
+    return Findings([wrong.sum(axis=1)], [missing], is_flagged, audit.summary().wrong.estimated)
+
+
+def cleanlab(study: Study) -> Findings:
+    given = study.collection.labels.indices
+    inputs = cleanlab_peer.principal_axes(study.features)
+    return cleanlab_peer.multi_class(given, cleanlab_peer.softmax_regression(inputs, given))
+
+
+def cleanlab_with_best(study: Study) -> Findings:
+    probabilities = best_probabilities(study, study.collection.labels.toarray()).astype(float)
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return cleanlab_peer.multi_class(study.collection.labels.indices, probabilities)
+
+
+FINDERS: dict[str, Callable[[Study], Findings]] = {
+    "annotator": ours,
+    "cleanlab": cleanlab,
+    "cleanlab+best": cleanlab_with_best,
+}
+
+
+def measures(found: Findings, labels: np.ndarray, truth: np.ndarray) -> str:
+    """Of a finder's several rankings, the better one counts."""
+    is_wrong = (labels != truth).any(axis=1)
+    wrong = max(average_precision(is_wrong, scores) for scores in found.wrong)
+    missing = max(average_precision(truth[~labels], scores[~labels]) for scores in found.missing)
+    f1 = 2 * (found.is_flagged & is_wrong).sum() / (found.is_flagged.sum() + is_wrong.sum())
+    return (
+        f"AP wrong {wrong:.3f}, missing {missing:.3f}; flagged F1 {f1:.3f}; "
+        f"estimated {found.estimated} of {is_wrong.sum()}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("truth")
+    parser.add_argument("noisy", nargs="+")
+    parser.add_argument("--features", action="append", default=[])
+    parser.add_argument("--images", type=int, help="Use only the first so many.")
+    parser.add_argument("--finders", nargs="+", choices=FINDERS, default=FINDERS)
+    options = parser.parse_args()
+    truth = first(read_collection(options.truth), options.images)
+    for file in options.noisy:
+        noisy = first(read_collection(file), options.images)
+        if (noisy.images, noisy.tags) != (truth.images, truth.tags):
+            parser.error(f"{file} and {options.truth} differ in their images or their classes")
+        study = Study(load_features(noisy, options.features))
+        for name in options.finders:
+            result = measures(FINDERS[name](study), noisy.labels.toarray(), truth.labels.toarray())
+            print(f"{noisy.source.stem:12}{name:15}{result}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

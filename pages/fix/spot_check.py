@@ -1,0 +1,32 @@
+import streamlit as st
+
+from annotator.ui import widgets
+from annotator.ui.editing import proposal_card
+from annotator.ui.gallery import paged_gallery
+from annotator.ui.session import tasks
+from annotator.ui.view import current
+
+view = current()
+widgets.heading(
+    "Spot check",
+    "Decide a random sample to learn how many tags are missing or wrong in all. It has unlikely "
+    "findings too, so expect to reject many. Retraining or restarting draws a new sample.",
+)
+with widgets.toolbar():
+    kind = widgets.finding_kind(["missing", "wrong"])
+check = view.compute(tasks.spot_check, view.audit, kind)
+if not check.sample:
+    widgets.nothing_here("There are no findings to draw a sample from.")
+
+answers, estimate = check.answers(view.new_verdicts), check.estimate(view.new_verdicts)
+progress = f"{len(answers)} of {len(check.sample)} decided"
+if estimate:
+    st.markdown(
+        f"**About {estimate.faults:,} tags were {kind}** (95% interval: {estimate.low:,} to "
+        f"{estimate.high:,}), counting those that you have just fixed. {progress}."
+    )
+else:
+    st.markdown(f"{progress}. The estimate appears halfway, and narrows from there.")
+paged_gallery(
+    check.sample, lambda pair: proposal_card(view, *pair, present=check.adds), view=kind, width=210
+)
