@@ -9,14 +9,73 @@ from typing import Any, Literal
 import numpy as np
 
 from annotator.errors import InputError
+from annotator.utils.parallel import blocks
 from annotator.utils.storable import storable
 
 Distance = Literal["l1", "chi2", "l2"]
+
+# In multiples of the radius that holds nine rows in ten.
+_FAR, _RIM = 10, 2
+_EXTENT_ROWS = 1000
+_LARGEST_VALUE = 1e14  # Sums of squares of such values still fit in float32.
 
 
 def _proportions(counts: np.ndarray) -> np.ndarray:
     sums = counts.sum(axis=1, keepdims=True)
     return counts / np.where(sums > 0, sums, 1)
+
+
+def _are_histograms(values: np.ndarray) -> bool:
+    if values.shape[1] == 1 or values.min() < 0:
+        return False
+    sums = values.sum(axis=1)
+    return bool(np.allclose(sums[sums > 0], 1, atol=5e-3) or (values == np.rint(values)).all())
+
+
+def _lengths(values: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
+
+
+@storable("Extent")
+@dataclass(frozen=True, eq=False)
+class Extent:
+    """Where a table's ordinary rows lie, by measures that a few corrupt rows cannot move.
+
+    A single row of huge values would otherwise decide every mean, and with it every distance.
+    """
+
+    centre: np.ndarray
+    usual_length: float
+    limit: float
+    rim: float
+
+    @staticmethod
+    def of(name: str, values: np.ndarray) -> Extent:
+        sample = values[:: -(-len(values) // _EXTENT_ROWS)].astype(np.float64)
+        centre = np.median(sample, axis=0)
+        radii = _lengths(sample - centre)
+        # Copies of one row say nothing of how far the others spread.
+        radius = float(np.quantile(radii[radii > 0], 0.9, method="lower")) if radii.any() else 1.0
+        if max(radius, np.abs(centre).max()) > _LARGEST_VALUE:
+            raise InputError(f"{name}: the values are too large to compare. Scale them down.")
+        return Extent(centre, float(np.median(_lengths(sample))), _FAR * radius, _RIM * radius)
+
+    def is_far(self, values: np.ndarray) -> np.ndarray:
+        # A row of the usual length is an image, however unlike a crowd of near-copies it is.
+        lengths = _lengths(values)
+        far = (lengths > 2 * self.usual_length) | (lengths < self.usual_length / 2)
+        suspects = np.flatnonzero(far)
+        for part in blocks(len(suspects), 4096):
+            far[suspects[part]] = _lengths(values[suspects[part]] - self.centre) > self.limit
+        return far
+
+    def clip(self, values: np.ndarray) -> np.ndarray:
+        """`values` with the far rows moved in to the rim, where they are merely unusual."""
+        far = self.is_far(values)
+        if far.any():
+            values, offsets = values.copy(), values[far] - self.centre
+            values[far] = self.centre + offsets * (self.rim / _lengths(offsets))[:, None]
+        return values
 
 
 @storable("Descriptor")
@@ -49,6 +108,14 @@ class Descriptor:
         values = _proportions(np.maximum(values, 0)) if self.is_histogram else values
         return replace(self, values=values)
 
+    def extent(self) -> Extent | None:
+        """None for a histogram, whose rows cannot lie far apart."""
+        return None if self.is_histogram else Extent.of(self.name, self.values)
+
+    def far_rows(self) -> np.ndarray:
+        extent = self.extent()
+        return np.flatnonzero(extent.is_far(self.values) if extent else [])
+
     @classmethod
     def from_array(cls, name: str, values: Any) -> Descriptor:
         """Rows of counts or of proportions become a histogram, anything else a plain vector."""
@@ -58,10 +125,12 @@ class Descriptor:
         finite = np.isfinite(values).all(axis=1)
         if not finite.all():
             raise InputError(f"{name}: row {finite.argmin() + 1} holds NaN or an infinite value.")
-        if values.shape[1] > 1 and values.min() >= 0:
-            sums = values.sum(axis=1, keepdims=True)
-            if np.allclose(sums[sums > 0], 1, atol=5e-3) or (values == np.rint(values)).all():
-                return cls(name, _proportions(values), "chi2")
+        if _are_histograms(values):
+            return cls(name, _proportions(values), "chi2")
+        # A corrupt row must not decide how the others are compared.
+        far = Extent.of(name, values).is_far(values)
+        if far.any() and _are_histograms(values[~far]):
+            return cls(name, values, "chi2").like(values)
         return cls(name, values, "l2")
 
 

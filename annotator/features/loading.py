@@ -20,6 +20,8 @@ from annotator.formats.locate import image_key
 from annotator.utils.progress import say
 from annotator.utils.storable import storable
 
+_FAR_ROWS_NAMED = 5
+
 
 @storable("Recipe")
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,8 @@ def load_features(collection: Collection, specs: Sequence[str] = ()) -> Describe
     if skipped:
         say(f"Skipped {len(skipped):,} of the images, first {': '.join(skipped[0])}.")
     names = tuple(name for part in parts for name in part.names)
-    return Described(collection.without(skipped), features, Recipe(names, learned))
+    collection = _noting_far_rows(collection.without(skipped), features)
+    return Described(collection, features, Recipe(names, learned))
 
 
 def describe_files(
@@ -127,10 +130,29 @@ def tag_vectors(described: Described) -> tuple[str, np.ndarray] | None:
     collection, features, recipe = described
     for descriptor in features:
         is_ours = descriptor.name == encoders.SIGLIP.name and descriptor.name in recipe.names
-        if (is_ours or is_siglip(descriptor.values)) and (known := text_vectors(collection.tags)):
+        values, far = descriptor.values, descriptor.far_rows()
+        ordinary = np.delete(values, far, axis=0) if len(far) else values
+        if (is_ours or is_siglip(ordinary)) and (known := text_vectors(collection.tags)):
             unknown = np.zeros(encoders.SIGLIP.width, np.float32)
             return descriptor.name, np.array([known.get(tag, unknown) for tag in collection.tags])
     return None
+
+
+def _noting_far_rows(collection: Collection, features: Features) -> Collection:
+    for one in features:
+        if len(far := one.far_rows()) == 0:
+            continue
+        named = ", ".join(collection.images[row] for row in far[:_FAR_ROWS_NAMED])
+        if len(far) > _FAR_ROWS_NAMED:
+            named += f" and {len(far) - _FAR_ROWS_NAMED:,} more"
+        note = (
+            f"In {one.name}, the features of {named} lie far from all the others. They are "
+            "probably damaged, and were scaled down so that they sway no other image."
+        )
+        if note not in collection.notes:
+            say(note)
+            collection = replace(collection, notes=(*collection.notes, note))
+    return collection
 
 
 def _has_pictures(collection: Collection) -> bool:

@@ -101,12 +101,12 @@ class ExactSpace(Space):
 
     def neighbours(self, count: int, new: Features | None = None) -> Neighbours:
         if new is not None:
-            return nearest(self.metric(new, self.features), count)
+            return nearest(self.metric(self.clipped(new), self.features), count)
         most, among = max(count, NEIGHBOURS), self._among_all(self.metric)
         return self._memo.remember(most, lambda: nearest(among, most, skip_own=True)).first(count)
 
     def distance_parts(self, rows: np.ndarray, new: Features | None = None) -> np.ndarray:
-        parts = self.metric.parts(new or self.features, self.features)
+        parts = self.metric.parts(self._or_own(new), self.features)
         return np.stack([np.take_along_axis(part, rows, 1) for part in parts], axis=-1)
 
     def candidates(self, new: Features | None = None) -> AllImages:

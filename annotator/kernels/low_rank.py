@@ -101,11 +101,12 @@ class LowRankSpace(Space):
         return self.candidates(new).first(count)
 
     def distance_parts(self, rows: np.ndarray, new: Features | None = None) -> np.ndarray:
-        return np.stack(list(self.metric.parts(new or self.features, self.features, rows)), axis=-1)
+        return np.stack(list(self.metric.parts(self._or_own(new), self.features, rows)), axis=-1)
 
     def candidates(self, new: Features | None = None) -> Neighbours:
         if new is None:
             return self.known_distances()
+        new = self.clipped(new)
         rough = distances(self.sketch(new), self._sketched(), "squared")
         rows = nearest(rough, self.most_neighbours).rows
         return in_order(rows, self.metric(new, self.features, rows))

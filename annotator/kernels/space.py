@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,7 @@ class Space(ABC):
     """The images that a model learns from, with their distances and kernels computed once.
 
     Methods that take `new` features compare those with these images. Without `new`, they compare
-    each of these images with the others.
+    each of these images with the others. Rows far from all the rest are clipped; see `Extent`.
     """
 
     is_low_rank: bool
@@ -37,18 +38,29 @@ class Space(ABC):
     working_bytes: int  # Roughly the memory that a model's matrices add, beside its scores.
 
     def __init__(self, features: Features) -> None:
-        self.features = features
+        self.extents = [one.extent() for one in features]
+        self.features = self.clipped(features)
         self.release()
 
     def __len__(self) -> int:
         return len(self.features)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"features": self.features, "metric": self.metric}
+        return {"features": self.features, "metric": self.metric, "extents": self.extents}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         type(self).__init__(self, state["features"])
         vars(self).update(state)
+
+    def clipped(self, features: Features) -> Features:
+        """`features` as this space compares them. Only a descriptor with a far row is copied."""
+        return Features(
+            replace(one, values=extent.clip(one.values)) if extent else one
+            for one, extent in zip(features, self.extents, strict=True)
+        )
+
+    def _or_own(self, new: Features | None) -> Features:
+        return self.features if new is None else self.clipped(new)
 
     def release(self) -> None:
         """Free the matrices; they are computed again when asked for."""
@@ -66,7 +78,7 @@ class Space(ABC):
         self, kind: Kind = "chi2", gamma: float = 1.0, new: Features | None = None
     ) -> np.ndarray:
         """The whole kernel, as a fresh float32 matrix with a column for each of these images."""
-        return self.kernel_function(kind)(new or self.features, self.features, gamma)
+        return self.kernel_function(kind)(self._or_own(new), self.features, gamma)
 
     @abstractmethod
     def basis(self, kind: Kind, gamma: float, rank: int = LARGEST_RANK) -> Basis:

@@ -99,7 +99,7 @@ class Tagger(BaseEstimator):
         features = features_like(self.space_.features, X)
         parts = blocks(len(features), min(2048, 2**26 // len(self.space_)))
         steps = progress.track(parts, "Scoring images") if len(parts) > 1 else parts
-        return [score(features[rows]) for rows in steps]
+        return [score(self.space_.clipped(features[rows])) for rows in steps]
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores, images × tags. An image's row does not depend on the other images in `X`."""
