@@ -140,6 +140,48 @@ def evaluate(truth: Any, scores: np.ndarray, top: int = DEFAULT_TOP) -> dict[str
     return at_top(truth, scores, top) | {"map": mean_average_precision(truth, scores)}
 
 
+def at_threshold(truth: Any, probabilities: np.ndarray, threshold: float) -> dict[str, float]:
+    """micro_precision, micro_recall, micro_f1 and tags_per_image of the tags from `threshold` up.
+
+    Every (image, tag) pair counts alike. Images with no true tag are left out.
+
+    Examples
+    --------
+    >>> at_threshold([[1, 0], [0, 1]], np.array([[0.9, 0.1], [0.6, 0.2]]), 0.4)["micro_f1"]
+    0.5
+    """
+    truth = _dense(truth)
+    tagged = truth.any(axis=1)
+    truth, chosen = truth[tagged], np.asarray(probabilities)[tagged] >= threshold
+    correct = np.count_nonzero(truth & chosen)
+    precision, recall = _ratio(correct, chosen.sum()), _ratio(correct, truth.sum())
+    return {
+        "micro_precision": float(precision),
+        "micro_recall": float(recall),
+        "micro_f1": float(_harmonic(precision, recall)),
+        "tags_per_image": _mean(chosen.sum(axis=1)),
+    }
+
+
+def top_warning(truth: Any, top: int = DEFAULT_TOP) -> str | None:
+    """A sentence where the measures at `top` tags an image say little about a method."""
+    truth = _dense(truth)
+    tags, usual = truth.shape[1], _mean(truth.sum(axis=1)[truth.any(axis=1)])
+    if top >= tags:
+        reason = f"With {tags} in all, every image gets every tag and all methods score alike"
+    elif top > max(tags / 2, 1.5 * usual):
+        reason = f"With {tags} in all, every image gets most tags whatever the method"
+    elif top > 3 * usual > 0:
+        reason = (
+            f"Images have {usual:.1f} on average, so at least {1 - usual / top:.0%} of the tags "
+            "given are wrong whatever the method"
+        )
+    else:
+        return None
+    places = "one tag" if top == 1 else f"{top} tags"
+    return f"The measures at {places} an image mean little here. {reason}. Go by mAP and micro F1."
+
+
 def per_tag(
     truth: Any, scores: np.ndarray, tags: Sequence[str], top: int = DEFAULT_TOP
 ) -> pd.DataFrame:

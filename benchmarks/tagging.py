@@ -1,4 +1,4 @@
-"""Tagging quality with all training tags and with some hidden, and the calibration of `best`.
+"""Tagging quality with all training tags and with some hidden, and the calibration.
 
 python -m benchmarks.tagging COLLECTION [--features F]... [--method M]... [--hidden 0.4]
 """
@@ -31,9 +31,12 @@ def main() -> None:
             bins = metrics.reliability(study.truth, run.probabilities)[1:]
             gap = np.average(abs(bins["predicted"] - bins["observed"]), weights=bins["pairs"])
             hidden = with_hidden_tags(study, method, arguments.hidden)["map"]
-            rows.append([method, *map(whole.get, MEASURES), hidden, gap, f"{run.seconds:.0f}"])
-    header = ["method", "F1", "N+", "mAP", "image P", f"mAP, {arguments.hidden:.0%} hidden"]
-    print_table([*header, "calibration gap above 0.1", "seconds"], rows)
+            likely = metrics.at_threshold(study.truth, run.probabilities, run.threshold)["micro_f1"]
+            figures = *map(whole.get, MEASURES), likely, hidden, gap
+            rows.append([method, *figures, f"{run.seconds:.0f}"])
+    header = ["method", "F1", "N+", "mAP", "image P", "micro F1"]
+    header += [f"mAP, {arguments.hidden:.0%} hidden", "calibration gap above 0.1", "seconds"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

@@ -62,6 +62,10 @@ class Space(ABC):
     def _or_own(self, new: Features | None) -> Features:
         return self.features if new is None else self.clipped(new)
 
+    def reordered(self, order: np.ndarray) -> Space:
+        """The same images in another order, shared by all who ask for that order."""
+        return self._memo.remember(order.tobytes(), lambda: type(self)(self.features[order]))
+
     def release(self) -> None:
         """Free the matrices; they are computed again when asked for."""
         self._memo = Memo()

@@ -12,11 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 from annotator import metrics
 from annotator.errors import InputError
 from annotator.features.descriptor import Features
+from annotator.kernels.distances import sample_rows
 from annotator.kernels.space import Space
 from annotator.models.calibration import Calibration, Sigmoids, log_share
 from annotator.models.inputs import as_labels, as_space, features_like
+from annotator.models.likely import likely_threshold
+from annotator.models.ordering import in_content_order
 from annotator.utils import memory, progress
 from annotator.utils.parallel import blocks
+
+_THRESHOLD_IMAGES = 10_000
 
 
 class Tagger(BaseEstimator):
@@ -29,6 +34,7 @@ class Tagger(BaseEstimator):
     held_out_scores_ : each training image's scores from a model that did not see its tags.
     columns_ : the tags that were learned. One with no training image scores below them.
     calibration_ : turns scores into probabilities.
+    threshold_ : the probability from which a tag is likely, chosen on the held-out scores.
     settings_ : what was chosen on the training data.
     """
 
@@ -44,19 +50,37 @@ class Tagger(BaseEstimator):
         if len(space) < 2 or labels.nnz == 0:
             raise InputError("Learning needs at least two tagged training images.")
         self.require_memory(space, labels.shape[1])
+        if confirmed_absent is not None:
+            confirmed_absent = as_labels(confirmed_absent, len(space))
+        space, order = in_content_order(space, labels)
+        if order is not None:
+            labels = labels[order]
+            confirmed_absent = None if confirmed_absent is None else confirmed_absent[order]
+        held_out = self._learn(space, labels, confirmed_absent)
+        self.calibration_ = self._calibration(held_out)
+        self.floor_ = 2 * min(float(held_out.min()), 0.0) - 1
+        held_out = self._with_all_tags(held_out)
+        rows = sample_rows(len(space), _THRESHOLD_IMAGES)
+        self.threshold_ = likely_threshold(self.calibration_(held_out[rows]), labels[rows])
+        self.held_out_scores_ = held_out if order is None else held_out[np.argsort(order)]
+        return self
+
+    def _learn(
+        self,
+        space: Space,
+        labels: sparse.csr_array,
+        confirmed_absent: sparse.csr_array | None = None,
+    ) -> np.ndarray:
+        """Learn to `_score`, and return the held-out scores: all that a part of a model needs."""
         # A tag that no training image has must not sway the others, so methods never see it.
         self.n_tags_ = labels.shape[1]
         self.columns_, self.counts_ = np.unique(labels.indices, return_counts=True)
         if confirmed_absent is not None:
-            confirmed_absent = as_labels(confirmed_absent, len(space))[:, self.columns_]
+            confirmed_absent = confirmed_absent[:, self.columns_]
         self.space_, self.labels_ = space, labels[:, self.columns_]
         self.n_features_in_ = space.features.shape[1]
         self.settings_: dict[str, Any] = {}
-        held_out = self._fit(confirmed_absent).astype(np.float32, copy=False)
-        self.calibration_ = self._calibration(held_out)
-        self.floor_ = 2 * min(float(held_out.min()), 0.0) - 1
-        self.held_out_scores_ = self._with_all_tags(held_out)
-        return self
+        return self._fit(confirmed_absent).astype(np.float32, copy=False)
 
     def require_memory(self, space: Space, tags: int, to_score: int = 0) -> None:
         """Refuse to learn from `space`, and to score `to_score` images, if that cannot fit."""
@@ -75,12 +99,6 @@ class Tagger(BaseEstimator):
 
     def _score(self, features: Features) -> np.ndarray:
         raise NotImplementedError
-
-    def _take_held_out(self) -> np.ndarray:
-        """Hand the held-out scores to a model that is made of this one, which frees them."""
-        scores = self.held_out_scores_
-        del self.held_out_scores_
-        return scores
 
     def _calibration(self, held_out: np.ndarray) -> Calibration:
         logarithmic = self._scores_are_shares

@@ -56,10 +56,9 @@ class Sigmoids(Scaling):
         labels: sparse.csr_array,
         *,
         pooling: float = 1.0,
-        smoothing: float = 1.0,
         positive_weight: float = 1.0,
     ) -> Sigmoids:
-        """Maximum likelihood with Platt's smoothed targets, or a share `smoothing` of that.
+        """Maximum likelihood with Platt's smoothed targets.
 
         A tag with one or two positives cannot show its own slope, so each slope is drawn
         towards the one that fits all tags together, with the strength `pooling`.
@@ -70,8 +69,8 @@ class Sigmoids(Scaling):
         x = x / spread
         positives = np.bincount(tag, weight * positive, tags)
         negatives = np.bincount(tag, weight * ~positive, tags)
-        target = np.where(positive, 1 - smoothing / (positives + 2)[tag], 0.0)
-        target += ~positive * smoothing / (negatives + 2)[tag]
+        target = np.where(positive, 1 - 1 / (positives + 2)[tag], 0.0)
+        target += ~positive / (negatives + 2)[tag]
         weight = weight * np.where(positive, positive_weight, 1)
         base = np.log((positives * positive_weight + 0.01) / (negatives + 0.01))
         shared, _ = _newton(0 * tag, x, base[tag], weight, target, np.zeros(1), 1e-3)
@@ -79,6 +78,21 @@ class Sigmoids(Scaling):
         slopes, shifts = _newton(tag, x, base[tag], weight, target, prior, pooling + 1e-6)
         # A sigmoid that fell would reverse the tag's ranking.
         return Sigmoids(np.maximum(slopes, 1e-3) / spread, base + shifts)
+
+    @staticmethod
+    def fit_intercepts(logits: np.ndarray, labels: sparse.csr_array, penalty: float) -> Sigmoids:
+        """For `logits` that are calibrated over all tags: a penalised shift for each tag.
+
+        Platt's smoothed targets would hold a tag with a few images well below certainty.
+        """
+        tag, x, weight, positive = _points(logits, labels)
+        shifts = np.zeros(logits.shape[1])
+        for _ in range(30):
+            p = expit(x + shifts[tag])
+            gradient = np.bincount(tag, weight * (p - positive)) + penalty * shifts
+            curvature = np.bincount(tag, weight * p * (1 - p)) + penalty
+            shifts -= np.clip(gradient / curvature, -0.5, 0.5)
+        return Sigmoids(np.ones_like(shifts), shifts)
 
 
 def log_share(shares: np.ndarray) -> np.ndarray:

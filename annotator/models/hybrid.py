@@ -126,11 +126,11 @@ class SVMDMBRM(Tagger):
                 random_state=self.random_state,
             )
             if len(descriptors) == 1:
-                svm.fit(self.space_, self.labels_)
+                scores.append(svm._learn(self.space_, self.labels_))
             else:
                 with progress.listening(None):
-                    svm.fit(space_for(Features([one])), self.labels_).space_.release()
-            scores.append(svm._take_held_out())
+                    scores.append(svm._learn(space_for(Features([one])), self.labels_))
+                svm.space_.release()
             svms.append(svm)
         shares = np.full(len(svms), 1 / len(svms))
         if self.weigh_descriptors and len(svms) > 1:
@@ -156,8 +156,8 @@ class SVMDMBRM(Tagger):
         space = self.space_
         if len(self.used_) < len(space.features.names):
             space = space_for(self._used(space.features))
-        self.dmbrm_ = DMBRM(random_state=self.random_state).fit(space, self.labels_)
-        fused = self._fit_fusion((svm_side, self.dmbrm_._take_held_out()))
+        self.dmbrm_ = DMBRM(random_state=self.random_state)
+        fused = self._fit_fusion((svm_side, self.dmbrm_._learn(space, self.labels_)))
         self.settings_ |= self.dmbrm_.settings_
         return fused
 
@@ -167,10 +167,13 @@ class SVMDMBRM(Tagger):
         samples = [side[validation.rows] for side in sides]
         quality: dict[tuple[Any, float], float] = {}
         for reading in (self.normalisation,) if self.normalisation else get_args(Reading):
+            # These put the scores on another scale, so chance on either aim must not choose them.
+            margin = 0 if reading in _POWERS else 2 * validation.noise
             svm, dmbrm = (PerWord.fit(reading, sample, universal)(sample) for sample in samples)
             for weight in WEIGHTS[::2] if self.weight is None else (self.weight,):
                 found = validation.measures(fuse(svm, dmbrm, weight))
-                quality[reading, weight] = found["f1"] + found["n_plus"] / validation.tags_present
+                recalled = found["n_plus"] / validation.tags_present
+                quality[reading, weight] = found["f1"] + recalled - margin
         # Of equally good weights, the one nearest to the paper's 0.5.
         reading, weight = max(quality, key=lambda s: (quality[s], -abs(s[1] - 0.5)))
         self.settings_ = {"weight": weight, "normalisation": reading}

@@ -57,7 +57,7 @@ METHODS = {
     ),
     "best": Method(
         "Best",
-        "The combination that wins on held-out training data.",
+        "Several models, combined on held-out training data.",
         "best.estimator:Best",
         reads_tag_text=True,
     ),

@@ -143,7 +143,10 @@ class SVM(Tagger):
         }
         scalings = {n: make() for n, make in makers.items() if self.normalisation in (n, "auto")}
         validation = Validation(self.labels_)
-        name = validation.choose(scalings, lambda name: scalings[name](held_out[validation.rows]))
+        # The others put the scores on another scale, so chance must not choose them over Platt's.
+        name = validation.choose(
+            scalings, lambda name: scalings[name](held_out[validation.rows]), validation.noise
+        )
         self.settings_["normalisation"] = name
         if name == "standard":
             scalings[name].lift(self.counts_ == len(held_out), len(held_out) ** 0.5)

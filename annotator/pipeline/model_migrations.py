@@ -3,14 +3,51 @@
 Versions 1 and 2 left some constants in the code. The numbers here are the values they had then.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from scipy.special import logit
+
+from annotator.features.descriptor import Features
 from annotator.kernels.exact import KernelBasis
 from annotator.kernels.space import Basis
 from annotator.models.solvers.ridge import LinearModel
+from annotator.models.svm import SVM
 from annotator.models.svm_training import LowRankSVMs
+from annotator.utils.storable import storable
 
 State = dict[str, Any]
+
+
+@storable("BentCorrection")
+@dataclass
+class BentCorrection:
+    """The `RareTagCorrection` of versions 1 and 2, which curved on both sides of the pivots."""
+
+    pivots: np.ndarray
+    levels: np.ndarray
+    slopes: np.ndarray
+    bend: float
+
+    def __call__(self, p: np.ndarray) -> np.ndarray:
+        pivots, levels = self.pivots, self.levels
+        above, below = np.maximum(p - pivots, 0) / (1 - pivots), np.minimum(p / pivots, 1)
+        up = self.slopes * (1 - pivots) / (1 - levels)
+        above = up * above / (1 - above + up * above)
+        down = (self.slopes * pivots / levels) ** self.bend
+        return (1 - levels) * above + levels * below / (below + down * (1 - below))
+
+
+@storable("SVMLogits")
+@dataclass
+class SVMLogits:
+    """An SVM as `best` combined it in versions 1 and 2: by the logits of its probabilities."""
+
+    svm: SVM
+
+    def _score(self, features: Features) -> np.ndarray:
+        return logit(np.clip(self.svm.calibration_(self.svm._score(features)), 1e-7, 1 - 1e-6))
 
 
 def upgraded(version: int, name: str, state: State) -> tuple[str, State]:
@@ -23,13 +60,16 @@ def upgraded(version: int, name: str, state: State) -> tuple[str, State]:
 def _from_version_2(name: str, state: State) -> tuple[str, State]:
     if "crowding_" in state:
         state["hub_offsets_"] = state.pop("crowding_")
+    if "calibration_" in state:
+        # These files hold no held-out scores. A good model's own threshold lies near this one.
+        state["threshold_"] = 0.4
     match name:
         case "Space":
             return _space(state)
         case "LowRank":
             name = "Nystrom"
         case "Rarity":
-            name = "RareTagCorrection"
+            name = "BentCorrection"
         case "JEC":
             state |= {"candidates_": max(50, state["neighbours"]), "tie_sharpness_": 10}
         case "TwoPassKNN":
@@ -46,7 +86,7 @@ def _from_version_2(name: str, state: State) -> tuple[str, State]:
         case "Wording":
             name, state["sharpness"] = "TextPrior", 1.5
         case "Best":
-            _best(state)
+            return _best(state)
     return name, state
 
 
@@ -78,10 +118,16 @@ def _svms(state: State) -> LinearModel:
     return LowRankSVMs(basis, weights, biases, state["space_"], support)
 
 
-def _best(state: State) -> None:
+def _best(state: State) -> tuple[str, State]:
+    members = state["members_"]
+    if state["settings_"]["chosen"] == "ksvm as it is":
+        of_all_tags = ("n_tags_", "columns_", "floor_", "calibration_")
+        return "SVM", vars(members["ksvm"]) | {name: state[name] for name in of_all_tags}
+    members |= {name: SVMLogits(one) for name, one in members.items() if isinstance(one, SVM)}
     ridge, state["rare_tags_"] = state.pop("ridge_"), state.pop("rarity_")
     text = state["text_prior_"] = state.pop("wording_")
     if text is not None:
         weights, offsets = (text.__dict__.pop(name, None) for name in ("weights", "offsets"))
         if weights is not None:
             text.regression = LinearModel(ridge.model_.basis, weights, offsets)
+    return "Best", state

@@ -19,6 +19,7 @@ from annotator.features.loading import Described, load_features, tag_vectors
 from annotator.kernels import space_for
 from annotator.kernels.neighbours import Neighbours
 from annotator.kernels.space import Space
+from annotator.models.ordering import in_content_order
 from annotator.models.tolerance import Tolerance
 from annotator.review.verdicts import confirmed_absent
 from annotator.storage.cache import Cache, digest
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 # Raise this when a method's results change, so that cached ones are not taken for them.
-MODEL_VERSION = 11
+MODEL_VERSION = 12
 _LARGE_RUNS_IN_MEMORY = 3
 
 
@@ -42,7 +43,8 @@ class Run(NamedTuple):
     `scores` are of the study's `test` images, and so are `parts`, the scores of the models that a
     method fuses. `all_scores` has a row for every image, held out for the training images.
     `seconds` covers choosing settings, training and scoring, but not the distances that methods
-    share. `calibration` turns rows of scores into probabilities.
+    share. `calibration` turns rows of scores into probabilities, and a tag is likely from the
+    probability `threshold`.
     """
 
     scores: np.ndarray
@@ -51,6 +53,7 @@ class Run(NamedTuple):
     seconds: float
     settings: dict[str, Any]
     calibration: Callable[[np.ndarray], np.ndarray]
+    threshold: float
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -165,7 +168,7 @@ class Study:
     def _run(self, method: str) -> Run:
         model, others = self.make(method), np.setdiff1d(np.arange(len(self.collection)), self.train)
         model.require_memory(self.train_space, len(self.collection.tags), len(others))
-        model.prepare(self.train_space)
+        model.prepare(in_content_order(self.train_space, self.collection.labels[self.train])[0])
         start = time.perf_counter()
         self.fit(model, self.train_space, self.train)
         scores, parts = np.empty(self.collection.labels.shape, np.float32), tuple[np.ndarray, ...]()
@@ -174,7 +177,8 @@ class Study:
             scores[others], of_others = model.scores_and_parts(self.features[others])
             parts = tuple(part[np.isin(others, self.test)] for part in of_others)
         seconds = time.perf_counter() - start
-        return Run(scores[self.test], parts, scores, seconds, model.settings_, model.calibration_)
+        learned = model.settings_, model.calibration_, model.threshold_
+        return Run(scores[self.test], parts, scores, seconds, *learned)
 
     def model(self, method: str, *, everything: bool = False) -> Tagger:
         """The method fitted on the train split, or on `everything` that has tags."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,17 @@ from annotator.errors import InputError
 from annotator.features.descriptor import Features
 from annotator.features.loading import Described, Recipe, describe_files
 from annotator.models import DEFAULT_METHOD
+from annotator.models.inputs import features_like
+from annotator.models.likely import distance_limit, is_unfamiliar
 from annotator.pipeline.study import Study
 from annotator.utils.parallel import blocks
 from annotator.utils.storable import storable
 
 if TYPE_CHECKING:
     from annotator.models.base import Tagger
+
+# "auto" is five tags, or no limit where the likely ones are asked for.
+Top = int | None | Literal["auto"]
 
 
 class Suggestion(NamedTuple):
@@ -58,24 +64,54 @@ class Model:
         tagger = study.model(method, everything=everything)
         return Model(method, tagger, study.collection.tags, study.described.recipe)
 
+    @property
+    def threshold(self) -> float:
+        """The probability from which a tag is likely."""
+        return self.tagger.threshold_
+
+    @cached_property
+    def _distance_limit(self) -> float:
+        return distance_limit(self.tagger.space_)
+
+    def is_unfamiliar(self, features: Features) -> np.ndarray:
+        """For each image, whether it is unlike anything that the model learned from."""
+        space = self.tagger.space_
+        return is_unfamiliar(space, features_like(space.features, features), self._distance_limit)
+
+    def unfamiliar_files(self, files: Sequence[Path]) -> list[str]:
+        """The readable files that `is_unfamiliar` picks, named as in their suggestions."""
+        features, kept, _ = describe_files(files, self.recipe)
+        if features is None:
+            return []
+        return [str(files[kept[row]]) for row in np.flatnonzero(self.is_unfamiliar(features))]
+
     def suggest(
         self,
         names: Sequence[str],
         features: Features,
         *,
-        top: int | None = metrics.DEFAULT_TOP,
+        top: Top = "auto",
         min_probability: float | None = None,
+        likely: bool = False,
     ) -> Iterator[Suggestion]:
-        """Each image's `top` tags, best first.
+        """Each image's `top` tags, best first: five by default, and all with `top=None`.
 
         With `min_probability`, only tags at least that probable; the score is then the
-        probability, and `top=None` gives all of them.
+        probability. `likely` does the same with the model's own `threshold`, unless
+        `min_probability` names another. It has no limit by default, and gives an image that
+        `is_unfamiliar` no tag.
         """
+        if top == "auto":
+            top = None if likely else metrics.DEFAULT_TOP
+        if likely and min_probability is None:
+            min_probability = self.threshold
         # A tag that no training image has was not learned, and must not take a place.
         known = self.tagger.columns_
         for rows in blocks(len(names), 8192):
             scores = self.tagger.decision_function(features[rows])
             probabilities = self.tagger.calibration_(scores)[:, known]
+            if likely:
+                probabilities[self.is_unfamiliar(features[rows])] = -1
             scores, most = scores[:, known], top or len(known)
             if min_probability is not None:
                 scores = probabilities
@@ -92,15 +128,18 @@ class Model:
         self,
         files: Sequence[Path],
         *,
-        top: int | None = metrics.DEFAULT_TOP,
+        top: Top = "auto",
         min_probability: float | None = None,
+        likely: bool = False,
     ) -> tuple[list[Suggestion], list[Skipped]]:
         """`suggest` for image files, and the files that could not be read."""
         features, kept, skipped = describe_files(files, self.recipe)
         if features is None:
             return [], skipped
         names = [str(files[position]) for position in kept]
-        found = self.suggest(names, features, top=top, min_probability=min_probability)
+        found = self.suggest(
+            names, features, top=top, min_probability=min_probability, likely=likely
+        )
         return list(found), skipped
 
 

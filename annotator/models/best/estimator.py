@@ -1,6 +1,6 @@
-"""The default method: the combination of models that wins on held-out training data."""
+"""The default method: several models, combined on their held-out scores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -11,26 +11,23 @@ from annotator.models.base import Tagger
 from annotator.models.best.rare_tags import RareTagCorrection
 from annotator.models.best.stacking import Stack
 from annotator.models.best.text_prior import TextPrior
-from annotator.models.calibration import Calibration, Sigmoids
+from annotator.models.calibration import Calibration
 from annotator.models.dmbrm import DMBRM
 from annotator.models.ridge import KernelRidge
-from annotator.models.selection import Validation
 from annotator.models.svm import SVM
 from annotator.models.two_pass import TwoPassKNN
 from annotator.utils import progress
 from annotator.utils.storable import storable
 
-_PLAIN = "ksvm as it is"
-
 
 @storable("Best")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Best(Tagger):
-    """Kernel ridge, 2PKNN, DMBRM, two SVMs, tag context and the tags' text, stacked.
+    """Kernel ridge, 2PKNN, DMBRM, the relaxed SVM, tag context and the tags' text, stacked.
 
     The stack's output is calibrated for each tag, which gives `predict_proba`. The scores are
     those probabilities with a correction for rare tags. A large collection uses ridge, 2PKNN,
-    context and text only. If plain `ksvm` has the better held-out F1, it is used as it is.
+    context and text only.
 
     Parameters
     ----------
@@ -59,57 +56,30 @@ class Best(Tagger):
             "2pknn": TwoPassKNN(refined=False),
         }
         if not self.space_.is_low_rank:  # These would take too long on a large collection.
-            self.members_ |= {
-                "dmbrm": DMBRM(random_state=seed),
-                "ksvm": SVM(random_state=seed),
-                "ksvm-relaxed": SVM(loss="relaxed", normalisation="platt", random_state=seed),
-            }
+            self.members_["dmbrm"] = DMBRM(random_state=seed)
+            # Raw scores: a rare tag's sigmoid has seen the very tags that the stack learns from.
+            self.members_["svm"] = SVM(loss="relaxed", normalisation="none", random_state=seed)
         evidence = {}
         for name, member in progress.track(self.members_.items(), "Training the models to combine"):
-            member.fit(self.space_, self.labels_, confirmed_absent=confirmed_absent)
-            evidence[name] = member._take_held_out()
-        validation, plain = Validation(self.labels_, 5000), evidence.get("ksvm")
-        rival = None if plain is None else validation.measures(plain[validation.rows])
-        self._calibrate_ksvm(evidence)
+            evidence[name] = member._learn(self.space_, self.labels_, confirmed_absent)
         self.text_prior_ = None
         if self.tag_vectors is not None:
             name, vectors = self.tag_vectors
             if vectors[self.columns_].any():
                 self.text_prior_, text = TextPrior.fit(ridge, name, vectors[self.columns_])
                 evidence |= text
-        self.stack_, logits, chosen = Stack.fit(evidence, self.labels_, seed)
+        self.stack_, self.sigmoids_, probabilities = Stack.fit(evidence, self.labels_, seed)
         del evidence
-        self.sigmoids_ = Sigmoids.fit(logits, self.labels_, pooling=100, smoothing=0.1)
-        probabilities = self.sigmoids_(logits)
-        self.rare_tags_, correction = RareTagCorrection.fit(
-            probabilities, self.counts_, validation, rival
-        )
-        scores = self.rare_tags_(probabilities)
-        if (
-            plain is not None
-            and rival
-            and rival["f1"] > validation.f1(scores[validation.rows]) + 0.005
-        ):
-            self.settings_ = {"chosen": _PLAIN}
-            return plain
-        self.settings_ = {"chosen": chosen, "text": self.text_prior_ is not None} | correction
-        return scores
-
-    def _calibrate_ksvm(self, evidence: dict[str, np.ndarray]) -> None:
-        """The stack takes probabilities, whichever normalisation `ksvm` chose for itself."""
-        if "ksvm" in evidence:
-            evidence["ksvm"] = self.members_["ksvm"].calibration_(evidence["ksvm"])
+        self.rare_tags_ = RareTagCorrection.fit(probabilities, self.counts_)
+        chosen = "combination" if len(self.stack_.weights) > 1 else "ridge"
+        self.settings_ = {"chosen": chosen, "text": self.text_prior_ is not None}
+        return self.rare_tags_(probabilities)
 
     def _calibration(self, held_out: np.ndarray) -> Calibration:
-        if self.settings_["chosen"] == _PLAIN:
-            return replace(self.members_["ksvm"].calibration_, columns=self.columns_)
         return Calibration(self.columns_, self.rare_tags_.inverse())
 
     def _score(self, features: Features) -> np.ndarray:
-        if self.settings_["chosen"] == _PLAIN:
-            return self.members_["ksvm"]._score(features)
         evidence = {name: member._score(features) for name, member in self.members_.items()}
-        self._calibrate_ksvm(evidence)
         if self.text_prior_ is not None:
             evidence |= self.text_prior_(features)
         return self.rare_tags_(self.sigmoids_(self.stack_(evidence)))

@@ -5,20 +5,25 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from annotator.models.calibration import log_share
-from annotator.models.selection import Validation, assign_folds
+from annotator.kernels.distances import sample_rows
+from annotator.models.calibration import Sigmoids, log_share
+from annotator.models.selection import assign_folds
 from annotator.utils.parallel import blocks
 from annotator.utils.storable import storable
 
 Evidence = dict[str, np.ndarray]
 
 _FOLDS = 3
-_SHORTLIST, _SHARE_OF_THE_REST = 20, 0.04
 _PAIRS_AT_ONCE = 2**21
-_MEMBERS = ("ridge", "2pknn", "dmbrm", "ksvm", "ksvm-relaxed")
+# The regression sees each image's tags and its best-ranked others, and a sample of the rest.
+_SHORTLIST, _SAMPLED_PAIRS = 20, 100_000
+_FEWEST_EXAMPLES = 30
+# The members agree closely, so a few hundred images cannot weigh them without a strong penalty.
+_C = 0.05
+# A tag's own shift counts once it has more than a handful of images.
+_INTERCEPT_PENALTY = 3.0
 
 
 @storable("Stack")
@@ -56,8 +61,6 @@ class Stack:
         }
         if "dmbrm" in evidence:
             terms["dmbrm"] = log_share(evidence["dmbrm"])
-        for name in {"ksvm", "ksvm-relaxed"} & set(evidence):
-            terms[name] = logit(np.clip(evidence[name], 1e-7, 1 - 1e-6))
         if "text" in evidence:
             terms["text × frequency"] = evidence["text"] * frequency
             terms["share"] = np.exp(evidence["text share"])
@@ -69,41 +72,34 @@ class Stack:
     @staticmethod
     def fit(
         evidence: Evidence, labels: sparse.csr_array, seed: int
-    ) -> tuple["Stack", np.ndarray, str]:
-        """From held-out `evidence`: the stack, its own held-out logits, and what was chosen.
+    ) -> tuple["Stack", Sigmoids, np.ndarray]:
+        """From held-out `evidence`: the stack, its calibration, and held-out probabilities.
 
-        The regression is cross-validated too. A single member takes its place if that ranks
-        better, as it can in a small collection.
+        The regression is cross-validated too. With too few examples for it, ridge stands alone.
         """
         tags = labels.astype(np.float32)
         together = sparse.csr_array(tags.T @ tags)
         together.setdiag(0)
-        stack = Stack(np.asarray(labels.sum(axis=0)), together, {})
-        validation = Validation(labels, max(2 * _PAIRS_AT_ONCE // labels.shape[1], 500))
-        fold_of = assign_folds(labels, _FOLDS, seed)
+        stack = Stack(np.asarray(labels.sum(axis=0)), together, {"ridge": 1.0})
 
         def terms_of(rows: Any) -> Evidence:
             own = labels[rows].toarray().astype(np.float32)
             return stack.terms({name: scores[rows] for name, scores in evidence.items()}, own)
 
-        def crossed(terms: Evidence, models: list[dict[str, float]], rows: Any) -> np.ndarray:
-            return np.choose(fold_of[rows, None], [_logits(terms, model) for model in models])
-
-        terms = terms_of(validation.rows)
-        candidates = {name: [{name: 1.0}] * _FOLDS for name in _MEMBERS if name in terms}
-        if models := _regressions(
-            terms, validation.truth, fold_of[validation.rows], stack.counts, seed
-        ):
-            candidates = {"combination": models} | candidates
-        quality = {}
-        for name, models in candidates.items():
-            logits = crossed(terms, models, validation.rows)
-            quality[name] = validation.map(logits) + validation.measures(logits)["image_recall"]
-        chosen = max(quality, key=quality.__getitem__)
-        models = candidates[chosen]
+        fold_of = assign_folds(labels, _FOLDS, seed)
+        sample = sample_rows(labels.shape[0], max(2 * _PAIRS_AT_ONCE // labels.shape[1], 500))
+        truth = labels[sample].toarray()
+        models = _regressions(terms_of(sample), truth, fold_of[sample], stack.counts, seed)
+        if not models:
+            sigmoids = Sigmoids.fit(evidence["ridge"], labels)
+            return stack, sigmoids, sigmoids(evidence["ridge"])
         stack.weights = {name: float(np.mean([m[name] for m in models])) for name in models[0]}
-        parts = blocks(labels.shape[0], _PAIRS_AT_ONCE // labels.shape[1])
-        return stack, np.concatenate([crossed(terms_of(r), models, r) for r in parts]), chosen
+        logits = np.empty(labels.shape, np.float32)
+        for rows in blocks(labels.shape[0], _PAIRS_AT_ONCE // labels.shape[1]):
+            terms = terms_of(rows)
+            logits[rows] = np.choose(fold_of[rows, None], [_logits(terms, m) for m in models])
+        sigmoids = Sigmoids.fit_intercepts(logits, labels, _INTERCEPT_PENALTY)
+        return stack, sigmoids, sigmoids(logits)
 
 
 def _logits(terms: Evidence, weights: dict[str, float]) -> np.ndarray:
@@ -118,24 +114,22 @@ def _regressions(
     terms: Evidence, truth: np.ndarray, fold_of: np.ndarray, counts: np.ndarray, seed: int
 ) -> list[dict[str, float]]:
     """A model without each fold; none where there are too few examples."""
-    kept = np.where(truth | (terms["rank"] < np.log(_SHORTLIST)), 1, _SHARE_OF_THE_REST)
+    share = min(_SAMPLED_PAIRS / truth.size, 1.0)
+    kept = np.where(truth | (terms["rank"] < np.log(_SHORTLIST)), 1, share)
     sampled = (np.random.default_rng(seed).random(truth.shape) < kept) & (counts > 1)
-    rows, columns = sampled.nonzero()
-    y = truth[sampled]
-    if min(y.sum(), (~y).sum()) < 100:
+    rows, y = sampled.nonzero()[0], truth[sampled]
+    if min(y.sum(), (~y).sum()) < _FEWEST_EXAMPLES:
         return []
     table = np.stack([term[sampled] for term in terms.values()], axis=1).astype(float)
     centre, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 1e-6)
     table = (table - centre) / spread
-    # Rare tags count as much as common ones in the measures, so their pairs weigh more.
-    weight = 1 / kept[sampled] / np.sqrt(counts[columns])
-    weight /= weight[y].mean()
+    weight = 1 / kept[sampled]
     models = []
     for fold in range(_FOLDS):
         used = fold_of[rows] != fold
         if len(np.unique(y[used])) < 2:
             return []
-        fitted = LogisticRegression(solver="newton-cholesky")
+        fitted = LogisticRegression(C=_C, solver="newton-cholesky")
         fitted.fit(table[used], y[used], weight[used])
         slopes = fitted.coef_[0] / spread
         intercept = float(fitted.intercept_[0] - slopes @ centre)
