@@ -71,3 +71,32 @@ def test_bootstrap_intervals_cover_the_true_value_and_are_paired():
     assert 88 <= sum(low <= true <= high for _, low, high in found) <= 99
     truth, scores = sample(150, 0)
     assert metrics.bootstrap(truth, scores, against=scores)["map"] == (0, 0, 0)
+
+
+def test_micro_measures_count_every_pair_of_the_tagged_images():
+    truth, scores = np.vstack([TRUTH, [False] * 4]), np.vstack([SCORES, [1, 1, 1, 1]])
+    assert metrics.at_threshold(truth, scores, 0.6) == pytest.approx(
+        {
+            "micro_precision": 2 / 4,
+            "micro_recall": 2 / 5,
+            "micro_f1": 4 / 9,
+            "tags_per_image": 4 / 3,
+        }
+    )
+    assert metrics.at_threshold(truth, scores, 2)["micro_f1"] == 0
+
+
+@pytest.mark.parametrize(
+    ("tags", "each", "top", "expected"),
+    [
+        (5, 2, 5, "every image gets every tag"),
+        (6, 1, 5, "every image gets most tags"),
+        (100, 1, 5, "at least 80% of the tags given are wrong"),
+        (100, 2, 5, None),
+        (5, 1, 1, None),
+        (8, 5, 5, None),
+    ],
+)
+def test_a_meaningless_number_of_tags_is_named(tags, each, top, expected):
+    warning = metrics.top_warning(np.tile(np.arange(tags) < each, (3, 1)), top)
+    assert warning is None if expected is None else expected in warning

@@ -133,3 +133,14 @@ def test_a_file_is_not_taken_for_an_encoder_by_its_name(album, without_torch):
     collection, _, recipe = load_features(album.read())
     with pytest.raises(InputError, match=r"dinov2\.npz were made elsewhere"):
         describe_files(collection.files, recipe)
+
+
+@pytest.mark.parametrize("size", [1e6, 1e25])
+def test_a_far_row_is_named_once(album, tmp_path, size):
+    collection, specs = album.add(6), [str(tmp_path / "mine.npy")]
+    np.save(specs[0], VALUES)
+    assert load_features(collection, specs).collection.notes == collection.notes
+    np.save(specs[0], np.where(np.arange(6)[:, None] == 4, size, VALUES))
+    noted = load_features(load_features(collection, specs).collection, specs).collection
+    [note] = noted.notes[len(collection.notes) :]
+    assert note.startswith("In mine, the features of 4.png lie far from all the others.")

@@ -32,6 +32,32 @@ def test_learns_clones_pickles_and_ignores_the_batch(blobs, method):
 
 
 @every_method
+def test_the_order_of_the_rows_changes_nothing(blobs, method):
+    X, Y, test = blobs[0][:60].copy(), blobs[1][:60], blobs[2]
+    X[1] = X[0]  # Copies with different tags.
+    forward, backward = make(method).fit(X, Y), make(method).fit(X[::-1], Y[::-1])
+    np.testing.assert_array_equal(forward.decision_function(test), backward.decision_function(test))
+    np.testing.assert_array_equal(forward.held_out_scores_, backward.held_out_scores_[::-1])
+    assert forward.threshold_ == backward.threshold_
+
+
+@every_method
+@pytest.mark.parametrize(("limit", "size"), [("", 1e6), ("50", 1e25)])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_far_row_leaves_the_others_alone(blobs, method, limit, size, monkeypatch):
+    monkeypatch.setenv("ANNOTATOR_EXACT_LIMIT", limit)
+    X, Y, test, truth = blobs[0][:150].copy(), blobs[1][:150], blobs[2], blobs[3]
+    clean = make(method).fit(X, Y).decision_function(test)
+    X[7] = size
+    model = make(method).fit(X, Y)
+    scores = model.decision_function(np.vstack([test, -X[7]]))
+    assert np.isfinite(scores).all() and np.isfinite(model.held_out_scores_).all()
+    assert metrics.mean_average_precision(truth, scores[:-1]) == pytest.approx(
+        metrics.mean_average_precision(truth, clean), abs=0.04
+    )
+
+
+@every_method
 def test_held_out_scores_did_not_see_their_own_tags(method):
     random = np.random.default_rng(0)
     X, Y = random.normal(size=(240, 20)), random.random((240, 8)) < 0.3

@@ -25,7 +25,7 @@ def planted():
 
 @pytest.fixture(scope="module")
 def model(planted):
-    return TopicModel(5).fit(planted[2][:300])
+    return TopicModel(n_topics=5).fit(planted[2][:300])
 
 
 def test_recovers_planted_topics_and_proportions(planted, model):

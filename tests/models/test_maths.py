@@ -82,11 +82,8 @@ def test_fusion_ends_are_its_two_sides(blobs):
     assert model.decision_function(test) == pytest.approx(0.75 * sides[0] + 0.25 * dmbrm, abs=1e-6)
 
 
-@pytest.mark.parametrize("bend", [0, 2])
-def test_rarity_keeps_each_tags_order_and_can_be_undone(bend):
-    rarity = RareTagCorrection(
-        np.array([0.05, 0.3]), np.array([0.1, 0.1]), np.array([4.0, 0.2]), bend
-    )
+def test_rarity_keeps_each_tags_order_and_can_be_undone():
+    rarity = RareTagCorrection(np.array([0.05, 0.3]), np.array([0.1, 0.1]))
     p = np.linspace(0, 1, 101)[:, None].repeat(2, axis=1)
     assert (np.diff(rarity(p), axis=0) > 0).all()
     assert rarity(np.array([[0.05, 0.3], [0, 1]])).ravel() == pytest.approx([0.1, 0.1, 0, 1])
@@ -118,7 +115,5 @@ def test_best_is_calibrated_and_gains_from_the_tags_text():
         for model in (plain, worded.fit(X[:300], Y[:300]))
     ]
     assert quality[1] > quality[0] + 0.05
-    # With only a few images a tag, the folds' models are weaker and probabilities come out low.
-    probabilities = worded.fit(X[:900], Y[:900]).predict_proba(X[900:])
-    table = metrics.reliability(Y[900:], probabilities, bins=4)
+    table = metrics.reliability(Y[300:], worded.predict_proba(X[300:]), bins=4)
     assert table["predicted"].to_numpy() == pytest.approx(table["observed"].to_numpy(), abs=0.1)

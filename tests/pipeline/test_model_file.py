@@ -67,6 +67,17 @@ def test_scores_depend_on_no_constant_in_the_code(path, tmp_path, monkeypatch):
         np.testing.assert_allclose(suggestions(load_model(file)), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_stored_files_give_likely_tags(path):
+    model = load_model(path)
+    features = model.tagger.space_.features[:10]
+    probable = model.tagger.predict_proba(features) >= model.threshold
+    found = list(model.suggest("0123456789", features, likely=True))
+    assert 0.2 <= model.threshold <= 0.5
+    assert len(found) == probable[~model.is_unfamiliar(features)].sum()
+    assert model.is_unfamiliar(features).sum() <= 1
+
+
 def test_a_class_and_its_attributes_can_be_renamed(tmp_path, monkeypatch):
     model = example("jec")
     save_model(model, tmp_path / "model")

@@ -54,6 +54,7 @@ class Stack:
             "frequency": frequency,
             "root × frequency": root * frequency,
             "mass": mass,
+            "highest": ridge.max(axis=1, keepdims=True),
             "rank": np.log1p(rank),
             "context": log_share(context + np.float32(1e-3)),
             "2pknn": log_share(evidence["2pknn"]),
