@@ -40,6 +40,15 @@ class Scaling:
         slopes = 1 / np.maximum(spreads, max(0.05 * float(np.median(spreads)), 1e-6))
         return Scaling(slopes, -scores.mean(axis=0) * slopes)
 
+    @staticmethod
+    def matching(scores: np.ndarray, reference: np.ndarray) -> Scaling:
+        """One for all tags, to the mean and deviation of `reference`. It changes no ranking.
+
+        Chance can decide between normalisations, and must not decide the scale of the scores.
+        """
+        slope = max(float(reference.std()), 1e-3) / max(float(scores.std()), 1e-3)
+        return Scaling(np.array([slope]), np.array([reference.mean() - slope * scores.mean()]))
+
 
 @storable("Sigmoids")
 @dataclass

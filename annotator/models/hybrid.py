@@ -167,13 +167,10 @@ class SVMDMBRM(Tagger):
         samples = [side[validation.rows] for side in sides]
         quality: dict[tuple[Any, float], float] = {}
         for reading in (self.normalisation,) if self.normalisation else get_args(Reading):
-            # These put the scores on another scale, so chance on either aim must not choose them.
-            margin = 0 if reading in _POWERS else 2 * validation.noise
             svm, dmbrm = (PerWord.fit(reading, sample, universal)(sample) for sample in samples)
             for weight in WEIGHTS[::2] if self.weight is None else (self.weight,):
                 found = validation.measures(fuse(svm, dmbrm, weight))
-                recalled = found["n_plus"] / validation.tags_present
-                quality[reading, weight] = found["f1"] + recalled - margin
+                quality[reading, weight] = found["f1"] + found["n_plus"] / validation.tags_present
         # Of equally good weights, the one nearest to the paper's 0.5.
         reading, weight = max(quality, key=lambda s: (quality[s], -abs(s[1] - 0.5)))
         self.settings_ = {"weight": weight, "normalisation": reading}

@@ -42,8 +42,6 @@ class Validation:
         self.tags_present = max(np.mean([t.any(axis=0).sum() for _, t in self._batches]), 1)
         # Five of six tags would be right or wrong almost regardless of the scores.
         self.top = int(np.clip(labels.shape[1] // 4, 1, metrics.DEFAULT_TOP))
-        # About how much other folds move the difference in F1 between two settings.
-        self.noise = 0.25 / len(self.rows) ** 0.5
 
     def measures(self, scores: np.ndarray) -> dict[str, float]:
         ranked = metrics.ranked_tags(scores, self.top)
@@ -57,13 +55,7 @@ class Validation:
         return metrics.mean_average_precision(self.truth, scores)
 
     def choose(
-        self,
-        settings: Iterable[Setting],
-        scores_of: Callable[[Setting], np.ndarray],
-        margin: float = 0.0,
+        self, settings: Iterable[Setting], scores_of: Callable[[Setting], np.ndarray]
     ) -> Setting:
-        """The setting whose scores of `rows` have the best F1; the first, if within `margin`."""
-        settings = list(settings)
-        f1 = np.array([self.f1(scores_of(setting)) for setting in settings])
-        f1[0] += margin
-        return settings[int(f1.argmax())]
+        """The setting whose scores of `rows` have the best F1; the first of equals."""
+        return max(settings, key=lambda setting: self.f1(scores_of(setting)))

@@ -39,7 +39,8 @@ class SVM(Tagger):
     loss : "hinge" is [1 − y·f]₊, "vt" is SVM-VT's [1 − y·t·f]₊, "relaxed" is [t − y·f]₊.
     C, gamma : None chooses them on a validation fold, by mAP.
     normalisation : how tags' scores are made comparable, fitted on out-of-fold scores: "platt",
-        "standard" (mean 0, deviation 1), "none", or "auto" for the best out-of-fold F1.
+        "standard" (mean 0, deviation 1), "none", or "auto" for the best out-of-fold F1, with
+        the mean and deviation of probabilities whichever that is.
     neighbours, tolerance_weights, visual_scaling : K, the three parts' weights and the scaling
         of the tolerance t. Weights of 0 give t = 1.
     folds : the number of folds for the out-of-fold scores.
@@ -143,14 +144,15 @@ class SVM(Tagger):
         }
         scalings = {n: make() for n, make in makers.items() if self.normalisation in (n, "auto")}
         validation = Validation(self.labels_)
-        # The others put the scores on another scale, so chance must not choose them over Platt's.
-        name = validation.choose(
-            scalings, lambda name: scalings[name](held_out[validation.rows]), validation.noise
-        )
+        name = validation.choose(scalings, lambda name: scalings[name](held_out[validation.rows]))
         self.settings_["normalisation"] = name
+        scaling, sample = scalings[name], held_out[validation.rows]
         if name == "standard":
-            scalings[name].lift(self.counts_ == len(held_out), len(held_out) ** 0.5)
-        return scalings[name]
+            scaling.lift(self.counts_ == len(held_out), len(held_out) ** 0.5)
+        if self.normalisation == "auto" and name != "platt":
+            common = Scaling.matching(scaling(sample), scalings["platt"](sample))
+            return Scaling(scaling.slopes * common.slopes, common(scaling.intercepts))
+        return scaling
 
     def _calibration(self, held_out: np.ndarray) -> Calibration:
         if isinstance(self.scaling_, Sigmoids):

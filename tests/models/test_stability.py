@@ -20,7 +20,9 @@ def test_accepting_the_best_suggestions_moves_bests_scores_little(blobs):
     )
 
 
-def test_the_folds_do_not_decide_the_scale_of_an_svms_scores(blobs):
-    X, Y = blobs[0][:100], blobs[1][:100]
-    models = [SVM(C=4, gamma=1, random_state=seed).fit(X, Y) for seed in range(8)]
-    assert len({model.settings_["normalisation"] for model in models}) == 1
+def test_the_choice_of_normalisation_does_not_decide_an_svms_scale(blobs):
+    X, Y, test, _ = blobs
+    models = [SVM(C=4, random_state=seed).fit(X[:40], Y[:40]) for seed in range(6)]
+    assert len({model.settings_["normalisation"] for model in models}) > 1
+    scores = np.array([model.decision_function(test) for model in models])
+    assert np.ptp(scores.mean(axis=(1, 2))) < 0.05 and np.ptp(scores.std(axis=(1, 2))) < 0.05
