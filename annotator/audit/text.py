@@ -30,10 +30,14 @@ class TextScores:
     """Similarities, standardised for each tag over the images. A tag with no vector scores 0."""
 
     def __init__(self, images: np.ndarray, tags: np.ndarray) -> None:
-        sample = images[sample_rows(len(images), _IMAGES_FOR_SCALE)] @ tags.T
-        spread = sample.std(axis=0) + 1e-6
-        self.images, self.tags = images, (tags.T / spread).astype(np.float32)
-        self.offsets = (sample.mean(axis=0) / spread).astype(np.float32)
+        # Cosines, so that a damaged row of huge values stays in range.
+        lengths = np.sqrt(np.einsum("ij,ij->i", images, images, dtype=float))
+        self._images, self._tags, self._lengths = images, tags.T, np.maximum(lengths, 1e-9)
+        sample = self._cosines(sample_rows(len(images), _IMAGES_FOR_SCALE))
+        self._means, self._spreads = sample.mean(axis=0), sample.std(axis=0) + 1e-6
+
+    def _cosines(self, rows: np.ndarray) -> np.ndarray:
+        return (self._images[rows] / self._lengths[rows, None]).astype(np.float32) @ self._tags
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return self.images[rows] @ self.tags - self.offsets
+        return ((self._cosines(rows) - self._means) / self._spreads).astype(np.float32)

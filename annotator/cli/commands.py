@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +24,7 @@ from annotator.cli.options import (
     on_collection,
 )
 from annotator.errors import InputError
-from annotator.formats.text import listing
+from annotator.formats.text import counted, listing
 from annotator.utils import progress
 from annotator.utils.atomic import replacing
 
@@ -124,7 +125,12 @@ def evaluate(
     for name in progress.track(names, "Evaluating methods"):
         run = study.run(name)
         measures = metrics.evaluate(study.truth, run.scores, top)
+        measures["micro_f1"] = metrics.at_threshold(study.truth, run.probabilities, run.threshold)[
+            "micro_f1"
+        ]
         results.append({"method": name, **measures, "seconds": round(run.seconds, 3)})
+    if warning := metrics.top_warning(study.truth, top):
+        progress.say(warning)
     if as_json:
         print(json.dumps(results, indent=2))
     else:
@@ -150,6 +156,9 @@ def tag(
     paths: Annotated[list[Path] | None, typer.Argument(help="Images or folders to tag.")] = None,
     method: OneMethod = None,
     top: Annotated[int | None, typer.Option(min=1, help="Tags an image. Default: 5.")] = None,
+    likely: Annotated[
+        bool, typer.Option("--likely", help="Write the tags that probably apply, however many.")
+    ] = False,
     untagged: Annotated[bool, typer.Option("--untagged", help="Tag the untagged images.")] = False,
     min_probability: Annotated[
         float | None,
@@ -160,11 +169,11 @@ def tag(
     from annotator.features.loading import describe_files
     from annotator.images import find_images
     from annotator.pipeline.model_file import is_model, load_model
-    from annotator.pipeline.tagging import Model, Suggestion, rows_to_tag
+    from annotator.pipeline.tagging import Model, rows_to_tag
 
-    top = top or (metrics.DEFAULT_TOP if min_probability is None else None)
+    top = top or (None if likely or min_probability is not None else metrics.DEFAULT_TOP)
     files = find_images(paths or ())
-    found: list[Suggestion] = []
+    batches = []
     if is_model(Path(source.name)):
         if not paths or untagged or method or source.features:
             raise InputError(
@@ -179,24 +188,29 @@ def tag(
         study = source.study(collection)
         rows = rows_to_tag(study, untagged) if untagged or not paths else []
         if paths:
-            describe_files(
-                [], study.described.recipe
-            )  # Refuses now what would fail after training.
+            # Refuses now what would fail after training.
+            describe_files([], study.described.recipe)
         model = Model.learn(study, method, everything=untagged or bool(paths))
-        names = [study.collection.images[row] for row in rows]
-        if names:
-            found += model.suggest(
-                names, study.features[rows], top=top, min_probability=min_probability
-            )
+        if rows:
+            batches.append(([study.collection.images[row] for row in rows], study.features[rows]))
     if paths:
-        new, skipped = model.suggest_for_files(files, top=top, min_probability=min_probability)
-        if len(skipped) == len(files):
+        features, kept, skipped = describe_files(files, model.recipe)
+        if features is None:
             reason = ": ".join(skipped[0]) if skipped else f"{paths[0]} holds none"
             raise InputError(f"No image could be read. {reason}.")
         for image, reason in skipped:
             progress.say(f"Skipped {image}: {reason}.")
-        found += new
-    _write_csv(out, ["image", "tag", "score"], (one[:3] for one in found))
+        batches.append(([str(files[at]) for at in kept], features))
+    found = [
+        one[:3]
+        for batch in batches
+        for one in model.suggest(*batch, top=top, min_probability=min_probability, likely=likely)
+    ]
+    for names, features in batches if likely else ():
+        if odd := list(compress(names, model.is_unfamiliar(features))):
+            count = counted(len(odd), "image")
+            progress.say(f"No tags for {count} unlike anything tagged: {listing(odd)}.")
+    _write_csv(out, ["image", "tag", "score"], found)
 
 
 @cli.command()

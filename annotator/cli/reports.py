@@ -126,8 +126,10 @@ def _named(row: Any) -> str:
 
 def print_evaluation(study: Study, results: list[dict[str, Any]], top: int) -> None:
     columns = _MEASURES | {"map": "mAP", "image_precision": "image P", "image_recall": "image R"}
+    columns["micro_f1"] = "micro F1"
     quoted = _published(study, top=top)
     print(f"{len(study.train):,} training and {len(study.test):,} test images, {top} tags each")
+    print("Micro F1 is of the likely tags, however many an image has.")
     _print_beside(
         ["method", *columns.values(), "seconds"],
         [[one["method"], *map(one.get, columns), f"{one['seconds']:.1f}"] for one in results],

@@ -73,24 +73,37 @@ elif collection.is_tagged.all():
     widgets.nothing_here("Every image in the collection has a tag. Try new files or a folder.")
 
 with widgets.toolbar():
-    top = widgets.top_slider(collection)
-    least = st.slider(
-        "Least probability",
-        0,
-        95,
-        20,
-        5,
-        "%d%%",
-        key="least",
-        bind="query-params",
-        width=200,
-        help="Leave out tags that are less likely than this, even if an image then gets none.",
+    is_likely = (
+        widgets.choice("Give each image", ["Its likely tags", "Its top tags"], "give")
+        == "Its likely tags"
     )
+    if not is_likely:
+        top = widgets.top_slider(collection)
+        least = st.slider(
+            "Least probability",
+            0,
+            95,
+            20,
+            5,
+            "%d%%",
+            key="least",
+            bind="query-params",
+            width=200,
+            help="Leave out tags that are less likely than this, even if an image then gets none.",
+        )
     st.space("stretch")
     actions = st.container(horizontal=True, width="content")
 model = view.compute(tasks.model, view.method)
-found, skipped = view.compute(tasks.suggestions, model, tuple(names) if names else None)
-table = rankings.strongest(found, top, least / 100)
+table, images, unfamiliar, skipped = view.compute(
+    tasks.suggestions, model, tuple(names) if names else None, is_likely
+)
+if is_likely:
+    note = f"A tag is likely from {model.threshold:.0%}, which held-out training images chose."
+    if unfamiliar:
+        note += f" No tags for {counted(len(unfamiliar), 'image')} unlike anything tagged."
+    st.caption(note)
+else:
+    table = rankings.strongest(table, top, least / 100)
 if names is None:
     table = table[view.on_arrival(tab).is_open(table["image"], table["tag"], present=True)]
 
@@ -104,7 +117,10 @@ def card(image: str) -> Card:
     card = Card(Picture(name_of(image), Path(image))) if names else view.card(image)
     card.title = name_of(image).rpartition("/")[2]
     card.bars = dict(zip(own["tag"], own["probability"], strict=True))
-    card.note = "" if len(own) else "No tag is likely enough."
+    if image in unfamiliar:
+        card.note = "It is unlike anything tagged."
+    elif own.empty:
+        card.note = "No tag is likely enough."
     return card
 
 
@@ -123,13 +139,11 @@ with actions:
             args=[table],
         )
 if skipped:
-    with st.expander(f"{counted(len(skipped), 'file')} could not be read", expanded=found.empty):
+    with st.expander(f"{counted(len(skipped), 'file')} could not be read", expanded=not images):
         widgets.table(
             pd.DataFrame(
                 [(name_of(file), why) for file, why in skipped], columns=["file", "reason"]
             )
         )
-if len(found):
-    paged_gallery(
-        found["image"].unique(), card, view=(tab, len(found)), width=210, opens=names is None
-    )
+if images:
+    paged_gallery(images, card, view=(tab, len(images)), width=210, opens=names is None)

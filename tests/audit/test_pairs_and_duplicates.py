@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from annotator.audit import find_confusable_pairs, find_duplicates
+from annotator.audit.names import related_names
 from annotator.audit.pairs import _inseparability
 
 
@@ -26,6 +27,54 @@ def test_a_thinned_parent_is_found_as_implied(zoo, collect):
     top = find_confusable_pairs(collect(tags), features).iloc[0]
     assert top[:3].tolist() == ["horse", "animal", "implies"]
     assert (top.both, top.only_tag, top.only_other) == (36, 24, 180)
+
+
+def test_a_broad_tag_does_not_imply_a_narrow_one(zoo, collect):
+    tags, features = zoo
+    for row in range(120):
+        tags[row] |= {"feline", "cub"} if row % 3 else {"feline"}
+    pairs = find_confusable_pairs(collect(tags), features)
+    assert ["feline", "cub", "implies"] not in pairs[["tag", "other", "kind"]].to_numpy().tolist()
+
+
+def test_no_implication_where_many_images_would_gain_a_tag_that_they_do_not_show(zoo, collect):
+    tags, features = zoo
+    for row in [*range(120, 180), *range(240, 255)]:
+        tags[row].add("transport")
+    for row in range(120, 140):
+        tags[row].remove("animal")
+    pairs = find_confusable_pairs(collect(tags), features)
+    assert set(pairs.tag[(pairs.kind == "implies") & (pairs.other == "animal")]) == {"horse"}
+
+
+def test_names_agree_by_spelling_stem_or_meaning():
+    tags = [
+        "Sea_Shell",
+        "sea shells",
+        "pony",
+        "ponies",
+        "transport",
+        "transportation",
+        "sea",
+        "ocean",
+        "car",
+        "care",
+    ]
+    vectors = np.eye(10)
+    vectors[7], vectors[8:] = 0.97 * vectors[6] + 0.243 * vectors[7], 0
+    expected = {(0, 1): "spelling", (2, 3): "spelling", (4, 5): "stem", (6, 7): "meaning"}
+    assert related_names(tags, vectors) == expected
+
+
+def test_a_plural_is_a_synonym_at_once_and_a_stem_only_if_the_pictures_agree(zoo, collect):
+    tags, features = zoo
+    for row in range(240, 244):
+        tags[row] ^= {"car", "cars"}
+    for row in range(120, 130):
+        tags[row].add("boating")
+    pairs = find_confusable_pairs(collect(tags), features).query("kind == 'synonyms'")
+    assert pairs[["tag", "other"]].to_numpy().tolist() == [["cars", "car"]]
+    assert "two spellings of one word" in pairs.reason.iloc[0]
 
 
 def test_clean_tags_leave_only_the_look_alikes(zoo, collect):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 from sklearn.kernel_ridge import KernelRidge
 
 from annotator.audit import Audit, find_missing_tags, find_wrong_tags, visual
-from annotator.audit.evidence import FOLDS, EvidenceBuilder
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
 from annotator.kernels import space_for
@@ -87,7 +87,7 @@ def test_scores_equal_a_ridge_refitted_without_the_image_and_its_copies(zoo, col
     groups = np.append(np.arange(120), 0)
     space = space_for(distinct.features[groups])
     scores = visual.score_visually(
-        space, labels, groups, visual.image_weights(groups, np.ones(121, bool))
+        space, labels, groups, visual.image_weights(groups, np.ones(121, bool)), np.arange(0)
     ).scores
 
     kernel, truth = distinct.kernel("rbf"), labels.toarray().astype(float)
@@ -97,19 +97,46 @@ def test_scores_equal_a_ridge_refitted_without_the_image_and_its_copies(zoo, col
     np.testing.assert_allclose(scores[[0, 120]], expected[[0, 0]], atol=1e-4)
 
 
-def test_the_evidence_on_a_pair_does_not_depend_on_the_pair(zoo, collect):
+@pytest.mark.parametrize("value", [1e6, 1e25])
+def test_one_far_row_changes_nothing_for_the_others(zoo, collect, value):
     tags, features = zoo
-    space, groups = space_for(Features([Descriptor.from_array("x", features)])), np.arange(480)
+    tags[5].add("boat")
+    features[400] = value
+    collection = collect(tags)
+    text = np.random.default_rng(0).normal(size=(len(collection.tags), 24)) / 24
+    audit = Audit(collection, features, ("features", text))
+    assert audit.duplicates().empty
+    assert (5, "boat") in listed(audit.wrong(2))
+    assert audit.missing(None).score.between(0, 1).all()
 
-    def evidence_on_130_animal():
-        labels, share = collect(tags).labels, np.ones(480, np.float32)
-        seen = visual.score_visually(space, labels, groups, share)
-        found = EvidenceBuilder(seen, labels, labels.sum(axis=1), share).gather(groups % FOLDS)
-        return found.values[(found.rows == 130) & (found.columns == 0)][0]
 
-    with_it = evidence_on_130_animal()
-    tags[130].remove("animal")
-    np.testing.assert_allclose(evidence_on_130_animal(), with_it, rtol=0.03, atol=0.01)
+def test_a_tag_that_no_picture_predicts_is_not_called_wrong(zoo, collect):
+    tags, features = zoo
+    for row in np.random.default_rng(0).permutation(480)[:12]:
+        tags[row].add("favourite")
+    tags[5].add("boat")
+    audit = Audit(collect(tags), features)
+    assert listed(audit.wrong(1)) == {(5, "boat")}
+    assert audit.wrong(None, "favourite", flagged=True).empty
+    assert len(audit.wrong(None, "favourite")) == 12
+
+
+def test_a_tags_text_speaks_for_an_image_that_is_unlike_its_others(zoo, collect):
+    tags, features = zoo
+    tags[5].add("boat")
+    tags[6].add("boat")
+    collection = collect(tags)
+    text = np.zeros((len(collection.tags), 2))
+    text[collection.column_of["boat"], 0] = 1
+    meaning = np.column_stack([np.isin(np.arange(480), [5, *range(300, 360)]) / 100, np.ones(480)])
+    meaning += np.random.default_rng(0).normal(0, 0.001, meaning.shape)
+    both = Features([Descriptor.from_array("x", features), Descriptor.from_array("words", meaning)])
+
+    def doubt(tag_vectors):
+        found = Audit(collection, both, tag_vectors).wrong(None, "boat").set_index("image")
+        return logit(found.score["6"]) - logit(found.score["5"])
+
+    assert doubt(("words", text)) > doubt(None) + 1
 
 
 def test_untagged_images_are_audited_without_flooding_or_counting_against(zoo, collect):

@@ -41,9 +41,12 @@ def test_evaluate_runs_every_method_without_the_images(annotator, stripes):
     results = json.loads(annotator("evaluate", stripes, *vectors(stripes), "--top=2", "--json").out)
     assert [one["method"] for one in results] == list(METHODS)
     assert " ".join(results[0]) == (
-        "method precision recall f1 n_plus image_precision image_recall map seconds"
+        "method precision recall f1 n_plus image_precision image_recall map micro_f1 seconds"
     )
     assert results[0]["f1"] < 0.5
+    assert results[-1]["micro_f1"] > 0.95
+    five = annotator("evaluate", stripes, *vectors(stripes), "--method=jec")
+    assert "all methods score alike" in five.err
     assert {one["method"]: one["f1"] for one in results[1:] if one["f1"] < 0.95} == {}
     tables = annotator("tables", stripes, *vectors(stripes)).out
     assert "ksvm-vt − ksvm" in tables
@@ -117,9 +120,52 @@ def test_audit_and_export_follow_the_decisions(annotator, stripes, tmp_path):
     assert set(exported.tags_of(exported.row_of["7.png"])) == {kept, dropped}
 
 
+def test_audit_gives_a_verdict_and_only_the_flagged_rows(annotator, tmp_path):
+    random, true = np.random.default_rng(0), np.arange(200) % 4
+    values = random.normal(size=(4, 12))[true] + 0.4 * random.normal(size=(200, 12))
+    values[199] = values[195]
+    np.save(tmp_path / "vectors.npy", values)
+    names = np.array(["cat", "dog", "fox", "owl"])[np.r_[1, 1, 2, 3, 1, true[5:]]]
+    lines = [f"{n}.png,{tag},{'test' if n > 197 else 'train'}" for n, tag in enumerate(names)]
+    (source := tmp_path / "tags.csv").write_text("\n".join(["image,tags,split", *lines]))
+    audit, out = ("audit", source, *vectors(source)), tmp_path / "out.csv"
+
+    facts, two = json.loads(annotator(*audit, "--json").out), {"estimated": 2, "flagged": 2}
+    assert [facts[key] for key in ("missing", "wrong", "duplicates", "leaks")] == [two, two, 1, 1]
+    assert {one["tag"] for one in facts["worst_tags"]} == {"cat", "dog"}
+    assert "Wrong tags: about 2; 2 flagged" in annotator(*audit, "--flagged", "--out", out).out
+    assert sorted((row["image"], row["tag"], row["kind"]) for row in rows_of(out)) == [
+        (image, *half)
+        for image in ("0.png", "4.png")
+        for half in [("cat", "missing"), ("dog", "wrong")]
+    ]
+
+
+def test_audit_says_where_the_tags_cannot_tell(annotator, stripes, tmp_path):
+    audit = "audit", stripes, *vectors(stripes)
+    assert json.loads(annotator(*audit, "--json").out)["missing"]["estimated"] is None
+    assert "Spot check" in annotator(*audit, "--out", tmp_path / "out.csv").out
+
+
+def test_likely_tags_are_as_many_as_apply_and_none_for_a_strange_image(
+    annotator, stripes, tmp_path
+):
+    values, out = np.load(vectors(stripes)[1]), tmp_path / "out.csv"
+    values[4] = [-3, 4, -3, -3]
+    np.save(vectors(stripes)[1], values)
+    told = annotator("tag", stripes, *vectors(stripes), "--likely", "--out", out).err
+    collection = open_collection(stripes)
+    assert "No tags for 1 image unlike anything tagged: '4.png'" in told
+    assert {(row["image"], row["tag"].lstrip("'")) for row in rows_of(out)} == {
+        (f"{n}.png", tag) for n in (0, *range(8, 80, 4)) for tag in collection.tags_of(n)
+    }
+    assert all(0.4 < float(row["score"]) <= 1 for row in rows_of(out))
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        ("audit tags.csv --flagged", "--out"),
         ("evaluate nowhere.csv", "nowhere.csv"),
         ("nowhere.csv", "nowhere.csv"),
         ("evaluate tags.csv --method svn", "No method is called svn"),

@@ -112,9 +112,12 @@ class Tab(AppTest):
 
     def decide(self, kind, cards):
         accepts = kind == "accepted"
-        pairs = [
-            (c["image"], c["proposal"]["tag"], c["proposal"]["present"] == accepts) for c in cards
-        ]
+        pairs = []
+        for card in cards:
+            tag, present, swap = card["proposal"].values()
+            pairs.append((card["image"], tag, present == accepts))
+            if swap:
+                pairs.append((card["image"], swap, present != accepts))
         return self.send(kind, pairs=pairs)
 
 

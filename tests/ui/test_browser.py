@@ -48,9 +48,9 @@ def test_the_review_loop_ends_in_a_corrected_file(page, zoo):
     cards.first.wait_for()
     page.get_by_role("combobox", name="Tag").click()
     page.get_by_role("option", name="animal").click()
-    page.get_by_text("at 50% or more").wait_for()
+    page.wait_for_url("**tag=animal*")
+    page.get_by_text("60 findings worth a look").wait_for()
     until_drawn(page)
-    assert "tag=animal" in page.url
     names = [picture.get_attribute("title") for picture in page.locator(".card .main").all()]
     second = page.context.new_page()
     second.goto("/export")

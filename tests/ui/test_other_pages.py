@@ -19,9 +19,14 @@ def values(array):
     return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
 
 
-def test_overview_counts_the_collection(tab):
+def test_overview_counts_the_collection(tab, study):
     page = tab("start/overview", method="jec", tag="<b>")
+    summary = study.audit().summary()
     assert page.figures == {
+        "Missing tags": f"{summary.missing.flagged} flagged",
+        "Wrong tags": f"{summary.wrong.flagged} flagged",
+        "Synonyms": "0 pairs",
+        "Near-duplicates": "1 pair",
         "Images": "280",
         "Tags": "9",
         "Tags per image": "1.4",
@@ -32,6 +37,13 @@ def test_overview_counts_the_collection(tab):
     assert re.findall(r'"start" >(\d+)<', commonest)[:3] == ["120", "61", "60"]
     assert "<title>&lt;b&gt;: 20</title>" in every
     assert {card["image"][0] for card in page.cards} == {"4"}
+
+
+def test_overview_audits_a_large_collection_only_when_asked(tab, monkeypatch):
+    monkeypatch.setattr("annotator.ui.session.shared._WARMED_UP_TO", 100)
+    page = tab("start/overview")
+    assert "Missing tags" not in page.figures
+    assert "Missing tags" in page.press("Check the tags").figures
 
 
 def test_overview_lists_missing_and_damaged_images(tab, zoo, tmp_path):
@@ -48,7 +60,7 @@ def test_the_demos_first_page_needs_no_heavy_library():
 import sys
 from streamlit.testing.v1 import AppTest
 from annotator.ui.session.shared import SharedCollection
-SharedCollection.warm_up = lambda *_: None
+SharedCollection.is_quick = lambda *_: False
 page = AppTest.from_file({str(APP)!r}, default_timeout=300).run()
 heavy = {{"sklearn", "numba", "torch", "cv2"}} & set(sys.modules)
 print(page.metric[0].label, len(page.exception), heavy)
@@ -103,7 +115,7 @@ def test_a_lasso_takes_images_that_are_not_drawn_too(tab, monkeypatch):
 
 
 def test_untagged_images_get_suggestions_that_can_be_added(tab):
-    page = tab("explore/tag", method="ksvm", tab="Untagged in the collection", least="50")
+    page = tab("explore/tag", method="ksvm", tab="Untagged in the collection")
     [card] = page.cards
     assert (card["image"], [bar["label"] for bar in card["bars"]]) == ("3-2.png", [":red[x]"])
     [card] = page.press("Add 1 tag").cards
@@ -111,7 +123,14 @@ def test_untagged_images_get_suggestions_that_can_be_added(tab):
 
 
 def test_new_images_are_tagged_and_unreadable_ones_listed(tab, zoo, tmp_path):
-    page = tab("explore/tag", launch={"features": ["rgb"]}, method="jec", top="3", least="0")
+    page = tab(
+        "explore/tag",
+        launch={"features": ["rgb"]},
+        method="jec",
+        give="Its top tags",
+        top="3",
+        least="0",
+    )
     page.file_uploader[0].upload("*mine*.png", (zoo.parent / "6-1.png").read_bytes())
     page.file_uploader[0].upload("broken.png", b"not a picture")
     [card] = page.draw().cards
@@ -123,6 +142,7 @@ def test_new_images_are_tagged_and_unreadable_ones_listed(tab, zoo, tmp_path):
         "explore/tag",
         launch={"features": ["rgb"]},
         method="jec",
+        give="Its top tags",
         top="3",
         least="0",
         tab="A folder",

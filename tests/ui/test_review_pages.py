@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -33,7 +34,32 @@ def test_review_lists_the_planted_faults_first_with_their_reasons(tab):
     assert all("“animal” is on" in card["note"] and card["evidence"] for card in missing)
 
     [wrong, *_] = tab("fix/review", kind="Wrong tags").cards
-    assert (wrong["image"], wrong["proposal"]) == ("7-1.png", {"tag": "cat", "present": False})
+    assert (wrong["image"], wrong["title"]) == ("7-1.png", "Remove “cat”?")
+    assert "3-2.png" not in images(tab("fix/review", tag=":red[x]", unlikely="true").cards)
+    assert tab("fix/review", kind="Untagged images").cards[0]["title"] == "Add “:red[x]”?"
+
+
+def test_the_next_page_learns_and_review_says_when_to_stop(tab):
+    page = tab("fix/review", tag="animal")
+    first = page.cards
+    assert "60 findings worth a look" in page.says
+    page.decide("rejected", first)
+    assert [card["score"] for card in page.cards] == [card["score"] for card in first]
+    assert "Going on is no longer worth it" in page.says
+    assert "1–24 of 24" in page.says
+    assert "60 findings worth a look" in page.send("undo").says
+
+
+def test_a_spot_check_estimates_the_faults_and_overview_repeats_it(tab):
+    page = tab("fix/spot_check", method="jec")
+    for number in (1, 2, 3):
+        cards = page.send("page", page=number).cards
+        real = [c for c in cards if c["image"] in LACKING_ANIMAL and c["title"] == "Add “animal”?"]
+        assert ("interval" in page.says) == (number == 3)
+        page.decide("accepted", real).decide("rejected", [c for c in cards if c not in real])
+    low, high = map(int, re.search(r"interval: (\d+) to (\d+)", page.says).groups())
+    assert 45 <= low <= 60 <= high <= 80
+    assert f"{low} to {high} in all" in page.visit("start/overview", method="jec").says
 
 
 def test_decisions_show_in_place_train_nothing_and_do_not_return(tab, zoo, monkeypatch):
@@ -49,7 +75,8 @@ def test_decisions_show_in_place_train_nothing_and_do_not_return(tab, zoo, monke
     assert count(zoo, "animal") == 122
 
     second = tab("fix/review", tag="animal")
-    assert images(second.cards)[:21] == images(first[3:])
+    assert len(second.cards) == 24
+    assert set(images(second.cards)) <= LACKING_ANIMAL - set(images(first[:3]))
     assert "Results predate **3 decisions**" in second.says
 
     page.send("undo").send("undo")

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from annotator import metrics
 from annotator.collection import Skipped
+from annotator.features.descriptor import Features
+from annotator.features.loading import describe_files
 from annotator.kernels.layout import LAYOUT_VERSION, lay_out
 from annotator.kernels.neighbours import Neighbours
 from annotator.models.fusion import Fusion
@@ -159,16 +162,30 @@ def spot_check(study: Study, audit: Audit, kind: str) -> SpotCheck:
     return SpotCheck(audit.with_verdicts(study.collection.verdicts), kind)
 
 
+class Suggested(NamedTuple):
+    table: pd.DataFrame
+    images: list[str]
+    unfamiliar: set[str]
+    skipped: list[Skipped]
+
+
 @task("Tagging the images", quick=True)
 def suggestions(
-    study: Study, model: Model, files: tuple[Path, ...] | None
-) -> tuple[pd.DataFrame, list[Skipped]]:
+    study: Study, model: Model, files: tuple[Path, ...] | None, likely: bool
+) -> Suggested:
     """For new files, or with None for the collection's untagged images."""
-    by_probability: dict[str, Any] = {"top": rankings.MOST_TAGS, "min_probability": 0.0}
+    features: Features | None
     if files is None:
         rows, skipped = np.flatnonzero(~study.collection.is_tagged), list[Skipped]()
-        names = [study.collection.images[row] for row in rows]
-        found = list(model.suggest(names, study.features[rows], **by_probability))
+        names, features = [study.collection.images[row] for row in rows], study.features[rows]
     else:
-        found, skipped = model.suggest_for_files(files, **by_probability)
-    return pd.DataFrame(found, columns=Suggestion._fields)[["image", "tag", "probability"]], skipped
+        features, kept, skipped = describe_files(files, model.recipe)
+        names = [str(files[at]) for at in kept]
+    found, unfamiliar = list[Suggestion](), set[str]()
+    if features is not None and likely:
+        found = list(model.suggest(names, features, likely=True))
+        unfamiliar = set(compress(names, model.is_unfamiliar(features)))
+    elif features is not None:
+        found = list(model.suggest(names, features, top=rankings.MOST_TAGS, min_probability=0))
+    table = pd.DataFrame(found, columns=Suggestion._fields)[["image", "tag", "probability"]]
+    return Suggested(table, names, unfamiliar, skipped)
