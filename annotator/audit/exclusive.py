@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 _SEEDS = 50
-# Both are shares of the meetings that independence would give. A group is grown loosely and then
-# held to the stricter bound pair by pair, so that subjects which merely tend to stay apart, such
-# as `beach`, `field` and `mountain`, are refused as a whole.
+# These are shares of the meetings that independence would give. A group is grown loosely and then
+# held to the stricter bounds, so that subjects which merely tend to stay apart, such as `beach`,
+# `field` and `mountain`, are refused as a whole.
 _MOST_OVERLAP = 0.5
+_MOST_GROUP_OVERLAP = 0.25
 _MOST_PAIR_OVERLAP = 0.35
 # With fewer meetings expected, their absence could be chance.
 _FEWEST_EXPECTED = 10
@@ -33,16 +34,24 @@ def find_exclusive_groups(labels: sparse.csr_array) -> list[np.ndarray]:
         best = max(candidates, key=lambda members: _support(members, together, images))
         if _support(best, together, images) < _FEWEST_EXPECTED:
             break
-        if _no_two_meet(best, together, images):
+        if _is_exclusive(best, together, images):
             groups.append(np.sort(best))
         free = free[~np.isin(free, best)]
     return groups
 
 
-def _no_two_meet(members: np.ndarray, together: np.ndarray, images: int) -> bool:
-    sizes, meetings = together.diagonal()[members], np.triu(together[np.ix_(members, members)], 1)
-    expected = np.maximum(np.outer(sizes, sizes) / images, _FEWEST_EXPECTED)
-    return bool((meetings <= _MOST_PAIR_OVERLAP * expected).all())
+def _meetings(
+    members: np.ndarray, together: np.ndarray, images: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each two members: the images that have both, and how many independence would give."""
+    first, second = (members[side] for side in np.triu_indices(len(members), 1))
+    return together[first, second], together[first, first] * together[second, second] / images
+
+
+def _is_exclusive(members: np.ndarray, together: np.ndarray, images: int) -> bool:
+    observed, expected = _meetings(members, together, images)
+    no_pair_meets = (observed <= _MOST_PAIR_OVERLAP * np.maximum(expected, _FEWEST_EXPECTED)).all()
+    return bool(no_pair_meets and observed.sum() <= _MOST_GROUP_OVERLAP * expected.sum())
 
 
 def _grow(tags: np.ndarray, together: np.ndarray, images: int) -> np.ndarray:
@@ -64,7 +73,9 @@ def _candidate(tags: np.ndarray, by_tag: sparse.csc_array, together: np.ndarray)
     """A complete group around the first of `tags`, or else a partial one, or else nothing."""
     images, sizes = by_tag.shape[0], together.diagonal()
     members = _grow(tags, together, images)
-    if _coverage(members, by_tag) >= _COMPLETE_COVERAGE and _no_two_meet(members, together, images):
+    if _coverage(members, by_tag) >= _COMPLETE_COVERAGE and _is_exclusive(
+        members, together, images
+    ):
         return members
     # A tag's company is how often each other tag comes with it.
     company = together[tags] / sizes[tags, None]
@@ -82,7 +93,5 @@ def _coverage(members: np.ndarray, by_tag: sparse.csc_array) -> float:
 
 def _support(members: np.ndarray, together: np.ndarray, images: int) -> float:
     """How many fewer meetings there are among `members` than independence would give."""
-    sizes = together.diagonal()[members]
-    expected = (sizes.sum() ** 2 - np.square(sizes).sum()) / images
-    observed = together[np.ix_(members, members)].sum() - sizes.sum()
-    return float(expected - observed) / 2
+    observed, expected = _meetings(members, together, images)
+    return float(expected.sum() - observed.sum())

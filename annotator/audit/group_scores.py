@@ -20,8 +20,12 @@ from annotator.utils.parallel import blocks
 _CELLS_AT_ONCE = 1_000_000
 _IMAGES_TO_LEARN_FROM = 20_000
 _LEAST_RECOGNISABILITY = 0.5
+# Where the pictures leave more doubt on average, the model's errors pass for wrong labels.
+_LEAST_CONFIDENCE = 0.75
 # Before any is seen: of ten images with two tags of a group, two deserve both.
 _BOTH_APPLY, _BOTH_APPLY_IMAGES = 0.2, 10
+# In a picture that plainly shows one class, being the runner-up counts for little.
+_LEAST_ROOM = 0.05
 
 
 class GroupScores(NamedTuple):
@@ -69,7 +73,6 @@ class GroupEvidence:
         # The roots let a small score count for more than in proportion, as probabilities do.
         features = [ridge, smooth, votes]
         features += [np.sqrt(scores.clip(0) + 0.01) for scores in features]
-        features.append(np.broadcast_to(np.log(self.frequency), ridge.shape))
         if visual.text is not None:
             text = visual.text(rows)[:, self.members]
             features.append(np.pad(text, ((0, 0), (0, int(self.has_none)))))
@@ -91,8 +94,9 @@ def score_group(
         return rows[sample_rows(len(rows), min(at_once, _IMAGES_TO_LEARN_FROM))]
 
     rows = sample(counts == 1)
-    given = evidence.given[rows].indices
-    model = fit_noise_model(evidence(rows), given, weights[rows], evidence.frequency)
+    given, examples = evidence.given[rows].indices, evidence(rows)
+    model = fit_noise_model(examples, given, weights[rows], evidence.frequency)
+    is_confident = softmax(model.logits(examples), axis=1).max(axis=1).mean() >= _LEAST_CONFIDENCE
     rows = sample(counts > 1)
     both_apply = _share_that_deserve_both(
         model.logits(evidence(rows)), evidence.given[rows].toarray()
@@ -103,7 +107,7 @@ def score_group(
     ]
     missing, wrong = (RankedPairs.merged(kind) for kind in zip(*parts, strict=True))
     is_estimable = evidence.recognisability[: len(members)] >= _LEAST_RECOGNISABILITY
-    return GroupScores(missing, wrong, is_estimable)
+    return GroupScores(missing, wrong, is_estimable & is_confident)
 
 
 def _second_tag_ratio(logits: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -113,7 +117,7 @@ def _second_tag_ratio(logits: np.ndarray, given: np.ndarray) -> np.ndarray:
     ordered = np.partition(own, -2, axis=1)
     second, first = ordered[:, -2:-1], ordered[:, -1:]
     best_other = np.where(own < first, first, second)
-    return (given.shape[1] - 1) * (prior / np.maximum(1 - best_other, 1e-9)).clip(0, 1)
+    return (given.shape[1] - 1) * (prior / np.maximum(1 - best_other, _LEAST_ROOM)).clip(0, 1)
 
 
 def _deserved(ratio: np.ndarray, both_apply: float) -> np.ndarray:

@@ -14,16 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import softmax
 
 # People err towards what the picture resembles. Labels alone cannot tell that from a picture that
 # misleads the model, so it is fixed, at the low end of what labels with a known truth show.
 PULL = 0.15
 # Gaussian priors. Counts are small where there are few images or many classes.
-_WEIGHT_SPREAD = 10.0
+_WEIGHT_SPREAD = 2.0
 _BIAS_SPREAD = 1.0
-_ACCURACY_MEAN, _ACCURACY_SPREAD = 2.0, 2.0
+_ACCURACY_MEAN, _ACCURACY_SPREAD = 3.5, 1.5
 _CONFUSION_SPREAD = 1.5
 
 
@@ -59,15 +59,19 @@ class NoiseModel:
 def fit_noise_model(
     evidence: np.ndarray, given: np.ndarray, weights: np.ndarray, frequency: np.ndarray
 ) -> NoiseModel:
-    """`given` is each image's class, and the first feature rises with the class's probability."""
+    """`given` is each image's class, and every feature rises with the class's probability."""
     objective = Objective(evidence, given, weights, frequency)
     options = {"maxiter": 150, "ftol": 1e-7}
-    best = minimize(objective, objective.start(), jac=True, method="L-BFGS-B", options=options)
+    # A held-out score falls a little with the image's own label. Were weights allowed to be
+    # negative, the difference of two such scores would reveal that label, and repeat it.
+    start = objective.start()
+    bounds = Bounds(np.where(np.arange(len(start)) < len(evidence), 0, -np.inf))
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return objective.model(best.x)
 
 
 class _Parameters(NamedTuple):
-    weights: np.ndarray  # of the whitened features
+    weights: np.ndarray  # of the standardised features
     biases: np.ndarray
     accuracy: np.ndarray  # the log of M's diagonal, shared by the classes
     confusions: np.ndarray  # the log of a factor on each of M's free cells
@@ -80,12 +84,10 @@ class Objective:
         self, evidence: np.ndarray, given: np.ndarray, weights: np.ndarray, frequency: np.ndarray
     ) -> None:
         self.given, self.image_weights, self.frequency = given, weights[:, None], frequency
-        features, images, classes = evidence.shape
-        centred = (evidence - evidence.mean(axis=2, keepdims=True, dtype=float)).reshape(
-            features, -1
-        )
-        self.factor = np.linalg.cholesky(centred @ centred.T / images + 1e-3 * np.eye(features))
-        self.evidence = np.linalg.solve(self.factor, centred).reshape(evidence.shape)
+        features, _, classes = evidence.shape
+        centred = evidence - evidence.mean(axis=2, keepdims=True, dtype=float)
+        self.scales = np.sqrt(np.square(centred).sum(axis=2).mean(axis=1) + 1e-3)
+        self.evidence = centred / self.scales[:, None, None]
 
         # Only the diagonal, and confusions that seem to recur, get a parameter of their own.
         cells, counts = np.unique(evidence[0].argmax(axis=1) * classes + given, return_counts=True)
@@ -102,7 +104,7 @@ class Objective:
 
     def start(self) -> np.ndarray:
         values = self.means.copy()
-        values[: len(self.factor)] = 8 * self.factor[0]
+        values[0] = 8 * self.scales[0]
         return values / self.steps
 
     def _cells(self, parameters: _Parameters) -> np.ndarray:
@@ -115,7 +117,7 @@ class Objective:
         parameters = _Parameters(*np.split(point * self.steps, self.splits))
         excess = self._cells(parameters) - self.frequency[self.named]
         confusions = sparse.csr_array((excess, (self.true, self.named)))
-        weights = np.linalg.solve(self.factor.T, parameters.weights)
+        weights = parameters.weights / self.scales
         return NoiseModel(weights, parameters.biases, self.frequency, confusions)
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:

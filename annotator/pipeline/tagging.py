@@ -78,13 +78,6 @@ class Model:
         space = self.tagger.space_
         return is_unfamiliar(space, features_like(space.features, features), self._distance_limit)
 
-    def unfamiliar_files(self, files: Sequence[Path]) -> list[str]:
-        """The readable files that `is_unfamiliar` picks, named as in their suggestions."""
-        features, kept, _ = describe_files(files, self.recipe)
-        if features is None:
-            return []
-        return [str(files[kept[row]]) for row in np.flatnonzero(self.is_unfamiliar(features))]
-
     def suggest(
         self,
         names: Sequence[str],

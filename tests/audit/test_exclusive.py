@@ -62,6 +62,13 @@ def test_swaps_are_found_counted_and_named_from_both_sides(slips, collect, form,
         assert summary.wrong.estimated == pytest.approx(60, abs=6)
 
 
+def test_two_plain_slips_are_found_though_held_out_scores_hint_at_their_labels(collect):
+    random, true = np.random.default_rng(0), np.arange(200) % 4
+    features = random.normal(size=(4, 12))[true] + 0.4 * random.normal(size=(200, 12))
+    audit = Audit(collect([[CLASSES[one]] for one in [1, 1, 2, 3, 1, *true[5:]]]), features)
+    assert set(audit.wrong(flagged=True).image) == {"0", "4"}
+
+
 def test_clean_labels_raise_no_alarm(slips, collect):
     true, _, _, features = slips
     summary = Audit(collect([[CLASSES[one]] for one in true]), features).summary()
@@ -87,9 +94,9 @@ def test_groups_need_more_than_tags_that_happen_not_to_meet(collect):
     random = np.random.default_rng(0)
     independent = [np.flatnonzero(random.random(20) < 0.05).astype(str) for _ in range(1000)]
     assert groups_of(collect(independent)) == []
-    themes = [[f"{n % 12}", f"{n % 12}{'ab'[n // 12 % 2]}", f"{(n + 1) % 12}"] for n in range(600)]
+    themes = [[f"{n % 6}-{at}" for at in random.permutation(5)[:3]] for n in range(600)]
     mixed = collect([*themes, *([CLASSES[n % 5]] for n in range(600))])
-    assert sorted(CLASSES) in groups_of(mixed)
+    assert groups_of(mixed) == [sorted(CLASSES)]
 
 
 def test_real_collections_have_the_groups_that_their_makers_describe(shared_data):

@@ -4,6 +4,7 @@ from scipy.special import expit, logit
 
 from annotator.audit import Audit
 from annotator.audit.queue import UNTAGGED, ReviewQueue
+from annotator.audit.ranking import log_odds
 from annotator.audit.spot_check import SAMPLE_SIZE, SpotCheck, draw_sample, estimate_faults
 
 
@@ -16,9 +17,8 @@ def test_a_decision_moves_the_same_tag_on_similar_images_most(zoo, collect):
     assert queue.probabilities([("0", "unknown", True)]) is queue.found.scores
 
     def moved(present):
-        return (logit(queue.probabilities([("0", "tiger", present)])) - logit(queue.found.scores))[
-            pairs
-        ]
+        after = queue.probabilities([("0", "tiger", present)])
+        return logit(after[pairs]) - log_odds(queue.found.scores[pairs])
 
     near, far, other_tag = moved(True)
     assert near > max(far, other_tag) + 1

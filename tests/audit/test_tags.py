@@ -126,17 +126,16 @@ def test_a_tags_text_speaks_for_an_image_that_is_unlike_its_others(zoo, collect)
     tags[5].add("boat")
     tags[6].add("boat")
     collection = collect(tags)
-    text = np.zeros((len(collection.tags), 2))
-    text[collection.column_of["boat"], 0] = 1
-    meaning = np.column_stack([np.isin(np.arange(480), [5, *range(300, 360)]) / 100, np.ones(480)])
-    meaning += np.random.default_rng(0).normal(0, 0.001, meaning.shape)
-    both = Features([Descriptor.from_array("x", features), Descriptor.from_array("words", meaning)])
+    # One more column, too faint to matter to distances, in which the word `boat` lies.
+    text = np.zeros((len(collection.tags), 25))
+    text[collection.column_of["boat"], 24] = 1
+    features = np.column_stack([features, np.isin(np.arange(480), [5, *range(300, 360)]) / 100])
 
     def doubt(tag_vectors):
-        found = Audit(collection, both, tag_vectors).wrong(None, "boat").set_index("image")
+        found = Audit(collection, features, tag_vectors).wrong(None, "boat").set_index("image")
         return logit(found.score["6"]) - logit(found.score["5"])
 
-    assert doubt(("words", text)) > doubt(None) + 1
+    assert doubt(("features", text)) > doubt(None) + 1
 
 
 def test_untagged_images_are_audited_without_flooding_or_counting_against(zoo, collect):

@@ -59,7 +59,7 @@ def test_an_unfamiliar_image_gets_only_plain_tags(model):
     assert len(list(model.suggest("abc", new))) == 15
 
 
-def test_unfamiliar_files_are_named(tmp_path):
+def test_an_unfamiliar_file_gets_no_likely_tag(tmp_path):
     random, lines = np.random.default_rng(0), ["image,tags"]
     colours = {"red": (200, 30, 30), "blue": (30, 30, 200), "green": (30, 200, 30)}
     for number, tag in enumerate(["red", "blue"] * 8 + ["red", "green"]):
@@ -71,7 +71,6 @@ def test_unfamiliar_files_are_named(tmp_path):
     files = [tmp_path / name for name in ("absent.png", "16.png", "17.png")]
     found, skipped = model.suggest_for_files(files, likely=True)
     assert [one[:2] for one in found] == [(str(files[1]), "red")] and len(skipped) == 1
-    assert model.unfamiliar_files(files) == [str(files[2])]
 
 
 def test_best_gives_the_demo_tags_worth_keeping():

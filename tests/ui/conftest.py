@@ -53,9 +53,10 @@ def zoo(tmp_path_factory):
 def small(tmp_path):
     """Writes a collection without pictures from each image's tags; every third is a test image."""
 
-    def write(tag_lists, splits=("test", "train", "train")):
+    def write(tag_lists, splits=("test", "train", "train"), vectors=None):
         rows = [(f"{n}.png", tags, splits[n % len(splits)]) for n, tags in enumerate(tag_lists)]
-        vectors = np.random.default_rng(0).normal(size=(len(rows), 4))
+        if vectors is None:
+            vectors = np.random.default_rng(0).normal(size=(len(rows), 4))
         return write_collection(tmp_path / "small", rows, vectors, pictures=False)
 
     return write

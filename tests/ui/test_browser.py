@@ -1,8 +1,10 @@
 import csv
 
+import numpy as np
 import pytest
 
 from annotator.pipeline import experiments
+from annotator.review.opening import open_collection
 from benchmarks.browser import CHROMIUM, go_to, serving, until_drawn, window
 
 AWKWARD = ["*new*", ":red[x]", "<b>", "$x$", "007", "=1+1"]
@@ -98,6 +100,27 @@ def test_the_review_loop_ends_in_a_corrected_file(page, zoo):
 
     assert animals(download.value.path()) == animals(zoo) | set(names[2:])
     assert zoo.read_bytes() == source
+
+
+def test_one_key_fixes_a_swap_and_one_undoes_it(require, small, home):
+    def saved_tags():
+        return open_collection(source).tags_of(0)
+
+    require(CHROMIUM, "Chromium")
+    true = np.arange(120) % 3
+    looks = 3 * np.eye(3)[true] + np.random.default_rng(0).normal(0, 0.4, (120, 3))
+    source = small([[["cat", "dog", "owl"][one]] for one in [1, *true[1:]]], vectors=looks)
+    with serving(home, str(source)) as (url, _), window(base_url=url) as page:
+        page.goto("/?method=jec")
+        page.locator(".st-key-verdict").get_by_role("link", name="Review").nth(1).click()
+        page.get_by_text("“dog” → “cat”?").wait_for()
+        assert "kind=Wrong" in page.url
+        page.keyboard.press("a")
+        wait_for_decisions(page, 2)
+        assert saved_tags() == ["cat"]
+        page.keyboard.press("u")
+        page.get_by_text("Undone:").wait_for()
+        assert saved_tags() == ["dog"]
 
 
 def test_tags_appear_as_typed_and_a_lasso_tags_a_group(page):
