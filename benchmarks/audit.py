@@ -53,7 +53,7 @@ def as_matrix(found: RankedPairs, shape: tuple[int, ...]) -> np.ndarray:
 def regression_probabilities(study: Study, labels: np.ndarray) -> np.ndarray:
     """Cached, as they are slow. C is tuned once, on the collection as it is."""
     truth = study.collection.labels.toarray()
-    cache, key = Cache(), digest("logistic", study.features, truth)
+    cache, key = Cache(), digest("logistic", study.features.descriptors, truth)
     inputs = cache.remember(key, lambda: cleanlab_peer.principal_axes(study.features))
     c = cache.remember(digest(key, "C"), lambda: cleanlab_peer.tune(inputs, truth))
     return cache.remember(digest(key, labels), lambda: cleanlab_peer.held_out(inputs, labels, c))
