@@ -98,6 +98,10 @@ def responses(page: Any) -> None:
     decisions = [timed(page, partial(page.keyboard.press, "a")) for _ in range(REPEATS)]
     report("A decision shows", [one["shown"] for one in decisions])
     report("A decision is saved and the page redrawn", [one["drawn"] for one in decisions])
+    report(
+        "Review: the next page",
+        [timed(page, partial(page.keyboard.press, "n"))["drawn"] for _ in range(5)],
+    )
     for _ in decisions:
         timed(page, partial(page.keyboard.press, "u"))
     for title in ("Confusing samples", "Review", "Map", "Search", "Predictions", "Overview"):

@@ -3,14 +3,15 @@
 A classifier learns them from the collection itself, so no faults have to be planted to learn from.
 """
 
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
+from threadpoolctl import ThreadpoolController
 
 from annotator.audit.evidence import VISUAL_COLUMNS, Evidence
-from annotator.utils.parallel import blocks
-from annotator.utils.progress import track
+from annotator.utils.parallel import blocks, threads
 
 _CLASSIFIER_FOLDS = 3
 _CONTEXT_WEIGHT = 0.85
@@ -29,7 +30,10 @@ def classify(evidence: Evidence, folds: np.ndarray) -> LogOdds:
     """Each image is scored by classifiers that learned from other images."""
     visual, combined = np.zeros((2, len(evidence.rows)))
     turns = folds[evidence.rows] % _CLASSIFIER_FOLDS
-    for turn in track(range(_CLASSIFIER_FOLDS), "Judging the tags"):
+    import_module("sklearn.ensemble")  # The controller sees only the libraries that are loaded.
+    pools = ThreadpoolController()
+
+    def judge(turn: int) -> None:
         asked, examples = turns == turn, evidence.is_visual_example & (turns != turn)
         visual[asked] = combined[asked] = _log_odds(
             evidence, slice(VISUAL_COLUMNS), examples, asked, evidence.visual_sampling_rate
@@ -40,6 +44,13 @@ def classify(evidence: Evidence, folds: np.ndarray) -> LogOdds:
         if _fewest(evidence.present[examples]) >= _FEWEST_FOR_REGRESSION:
             in_context = _log_odds(evidence, slice(None), examples, asked, evidence.sampling_rate)
             combined[asked] += _CONTEXT_WEIGHT * (in_context - visual[asked])
+
+    def judge_on_one_core(turn: int) -> None:
+        # The trees' own threads wait for each other at every split: minutes, on a busy machine.
+        with pools.limit(limits=1, user_api="openmp"):
+            judge(turn)
+
+    list(threads(judge_on_one_core, range(_CLASSIFIER_FOLDS), "Judging the tags"))
     return LogOdds(visual, combined)
 
 

@@ -10,8 +10,9 @@ from annotator.audit.classifier import LogOdds
 from annotator.audit.evidence import TYPICAL_FREQUENCY, Evidence
 from annotator.audit.ranking import RankedPairs
 
-# Assumed: a tag that is often left out looks the same as one that the pictures predict badly.
-_SHARE_MISSING = 0.2
+# The tags cannot show this share, since a tag that is often left out looks the same as one that
+# the pictures predict badly. Free keywords lack more, and carefully made data sets less.
+_SHARE_MISSING = 0.4
 _COOCCURRENCE_WEIGHT = 0.7
 # A rare tag comes to mind less readily than a common one.
 _RARITY_EXPONENT = 0.1

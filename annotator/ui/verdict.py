@@ -54,9 +54,20 @@ def verdict(view: View) -> None:
         st.caption(f"{summary.leaks:,} of them straddle the training and the test split.")
         _link("vocabulary", "**See them**", tab="Duplicates")
     if len(worst := summary.worst_tags(_WORST_TAGS)):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown("Worst tags, with their flagged findings:", width="content")
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.markdown("Worst tags, with their flags:", width="content")
             for row in worst.itertuples():
                 kind = "wrong" if row.wrong_flagged > row.missing_flagged else "missing"
                 label = f"{plain(row.tag)} ({row.wrong_flagged + row.missing_flagged:,})"
-                _link("review", label, kind=FINDINGS[kind], tag=row.tag)
+                # A link would lose its tag to this page's own tag filter.
+                chosen = [{"tag": row.tag}]
+                if st.button(
+                    label,
+                    key=f"worst {row.tag}",
+                    size="small",
+                    on_click=st.session_state.update,
+                    args=chosen,
+                ):
+                    st.switch_page(
+                        "pages/fix/review.py", query_params={"kind": FINDINGS[kind], "tag": row.tag}
+                    )

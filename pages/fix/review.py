@@ -1,4 +1,7 @@
+from functools import cache
+
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from annotator.audit.queue import UNTAGGED, WORTH_REVIEWING, ReviewQueue
@@ -40,8 +43,14 @@ likely = unseen[probabilities[unseen] >= WORTH_REVIEWING]
 listed = [*seen, *(unseen if shows_all else likely).tolist()]
 
 
-def card(at: int) -> Card:
-    finding = audit.explained(queue.kind, queue.found.take([at])).iloc[0]
+@cache
+def explained(page: int) -> pd.DataFrame:
+    positions = listed[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]
+    return audit.explained(queue.kind, queue.found.take(positions))
+
+
+def card(place: int) -> Card:
+    at, finding = listed[place], explained(place // PAGE_SIZE).iloc[place % PAGE_SIZE]
     image, swap = finding["image"], finding["swap"]
     if swap and not arrival.is_open([image], [swap], not queue.adds)[0]:
         swap = ""
@@ -60,8 +69,8 @@ def what_remains() -> str:
             f"{best.sum():.0f} would be real."
         )
     text = (
-        f"**{counted(len(worthwhile), 'finding')} worth a look**, of which about "
-        f"{worthwhile.sum():,.0f} should be real."
+        f"**{counted(len(worthwhile), 'finding')} left** at {WORTH_REVIEWING:.0%} or more, "
+        f"of which about {worthwhile.sum():,.0f} should be real."
     )
     estimated = getattr(view.compute(tasks.verdict, audit, view.trained), queue.kind).estimated
     if kind != UNTAGGED and estimated is not None:
@@ -72,7 +81,7 @@ def what_remains() -> str:
 if is_open.any():
     outlook.markdown(what_remains())
 if listed:
-    end = paged_gallery(listed, card, view=(kind, tag, shows_all), width=210)
+    end = paged_gallery(range(len(listed)), card, view=(kind, tag, shows_all), width=210)
     seen |= {at: probabilities[at] for at in listed[len(seen) : end]}
 elif tag in audit.too_rare:
     st.info(
