@@ -59,15 +59,4 @@ def verdict(view: View) -> None:
             for row in worst.itertuples():
                 kind = "wrong" if row.wrong_flagged > row.missing_flagged else "missing"
                 label = f"{plain(row.tag)} ({row.wrong_flagged + row.missing_flagged:,})"
-                # A link would lose its tag to this page's own tag filter.
-                chosen = [{"tag": row.tag}]
-                if st.button(
-                    label,
-                    key=f"worst {row.tag}",
-                    size="small",
-                    on_click=st.session_state.update,
-                    args=chosen,
-                ):
-                    st.switch_page(
-                        "pages/fix/review.py", query_params={"kind": FINDINGS[kind], "tag": row.tag}
-                    )
+                _link("review", label, kind=FINDINGS[kind], only=row.tag)

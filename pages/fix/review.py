@@ -19,6 +19,9 @@ widgets.heading(
     "Tags that look missing or wrong, with the probability that they are. Each page learns from "
     "your decisions so far. The small pictures are similar images; click any to enlarge it.",
 )
+# Overview's links say `only`, as Streamlit drops `tag` on leaving a page with a tag filter.
+if (linked := st.query_params.pop("only", None)) in view.trained.collection.column_of:
+    st.session_state["tag"] = linked
 with widgets.toolbar():
     all_tagged = view.trained.collection.is_tagged.all()
     kind = widgets.finding_kind(

@@ -112,9 +112,9 @@ def test_one_key_fixes_a_swap_and_one_undoes_it(require, small, home):
     source = small([[["cat", "dog", "owl"][one]] for one in [1, *true[1:]]], vectors=looks)
     with serving(home, str(source)) as (url, _), window(base_url=url) as page:
         page.goto("/?method=jec")
-        page.locator(".st-key-verdict").get_by_role("link", name="Review").nth(1).click()
+        page.get_by_role("link", name="dog (1)").click()
         page.get_by_text("“dog” → “cat”?").wait_for()
-        assert "kind=Wrong" in page.url
+        page.wait_for_url(lambda url: "kind=Wrong" in url and "tag=dog" in url)
         page.keyboard.press("a")
         wait_for_decisions(page, 2)
         assert saved_tags() == ["cat"]

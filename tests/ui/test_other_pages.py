@@ -44,10 +44,6 @@ def test_overview_audits_a_large_collection_only_when_asked(tab, monkeypatch):
     page = tab("start/overview")
     assert "Missing tags" not in page.figures
     assert "Missing tags" in page.press("Check the tags").figures
-    assert (page.press("animal (").title[0].value, page.selectbox(key="tag").value) == (
-        "Review",
-        "animal",
-    )
 
 
 def test_overview_lists_missing_and_damaged_images(tab, zoo, tmp_path):
