@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from annotator.audit.affinity import affinity
 from annotator.audit.duplicates import Duplicates, group_duplicates
 from annotator.audit.ranking import NO_PARTNER, RankedPairs
 from annotator.audit.reasons import Reasons
@@ -94,6 +96,10 @@ class Audit:
         """Tags on fewer than three images, copies counted once. No finding names them."""
         counts = distinct_counts(self.collection, self.copies.groups)
         return tuple(self.collection.tags[at] for at in np.flatnonzero(counts < FEWEST_IMAGES))
+
+    @cached_property
+    def affinity(self) -> sparse.csr_array:
+        return affinity(self.collection.labels, self.tag_audit.similar, self.copies.pairs)
 
     @property
     def exclusive_groups(self) -> list[tuple[str, ...]]:

@@ -16,14 +16,12 @@ from scipy.special import expit
 from annotator.audit.auditor import Audit
 from annotator.audit.ranking import RankedPairs, log_odds
 from annotator.audit.tags import suggestion_weight
-from annotator.kernels.neighbours import links
 from annotator.review.edits import Verdict
 
 UNTAGGED = "untagged"
 # Review is no longer worth it when fewer of the next findings than this are expected to be real.
 WORTH_REVIEWING = 0.2
 _MOST_FINDINGS = 30_000
-_RANK_SCALE = 8
 _SATURATION = 0.7
 # The prior on the weights of: a constant, the audit's log odds, the accepted and the rejected
 # findings on similar images, and how the tag's other findings fared.
@@ -51,7 +49,7 @@ class ReviewQueue:
         self._position = {
             pair: at for at, pair in enumerate(zip(self.images, self.tags, strict=True))
         }
-        self._affinity = _affinity(audit)
+        self._affinity = audit.affinity
         self._numbers = sparse.csr_array(
             (np.arange(len(self.tags)) + 1, self.found[:2]), collection.labels.shape
         )
@@ -90,20 +88,6 @@ class ReviewQueue:
         numbers = self._numbers[near.col, self.found.columns[decided[near.row]]]
         listed = numbers > 0
         return sparse.csr_array((near.data[listed], (near.row[listed], numbers[listed] - 1)), shape)
-
-
-def _affinity(audit: Audit) -> sparse.csr_array:
-    """Images × images: 1 for copies, and less the more the pictures and their tags differ."""
-    similar, labels = audit.tag_audit.similar, audit.collection.labels
-    sizes, weights = np.diff(labels.indptr), np.zeros(similar.shape)
-    for rank, rows in enumerate(similar.T):
-        shared = labels.multiply(labels[rows]).sum(axis=1)
-        agreement = (shared + 0.5) / (sizes + sizes[rows] - shared + 0.5)
-        weights[:, rank] = np.where(rows >= 0, agreement * np.exp(-rank / _RANK_SCALE), 0)
-    one_way = links(similar.clip(0), weights / 2, len(sizes))
-    pairs = audit.copies.pairs
-    one_way += sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), one_way.shape)
-    return sparse.csr_array(one_way + one_way.T)
 
 
 def _terms(

@@ -103,17 +103,12 @@ def audit_tags(
         pair._replace(first=int(judged[pair.first]), second=int(judged[pair.second]))
         for pair in find_pairs(visual.scores, labels, weights, resemblance, names)
     ]
-    voters_first = np.argsort(visual.vote_weights == 0, axis=1, kind="stable")[:, :_NEIGHBOURS_KEPT]
-    similar = np.take_along_axis(
-        np.where(visual.vote_weights > 0, visual.neighbours.rows, -1), voters_first, 1
-    )
-    exclusive = [judged[members] for members in exclusive]
     return TagAudit(
         RankedPairs.merged(missing),
         RankedPairs.merged(wrong),
         pairs,
-        similar,
-        exclusive,
+        visual.voters(_NEIGHBOURS_KEPT),
+        [judged[members] for members in exclusive],
         is_estimable,
     )
 

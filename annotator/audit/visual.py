@@ -45,6 +45,13 @@ class VisualScores:
     def smooth_scores(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self.smooth[np.ix_(rows, np.searchsorted(self.smooth_columns, columns))]
 
+    def voters(self, count: int) -> np.ndarray:
+        """The nearest neighbours that vote; -1 where they run out."""
+        first = np.argsort(self.vote_weights == 0, axis=1, kind="stable")[:, :count]
+        return np.take_along_axis(
+            np.where(self.vote_weights > 0, self.neighbours.rows, -1), first, 1
+        )
+
     def closest(self, rows: np.ndarray) -> np.ndarray:
         """The distance from each image to the nearest one that votes."""
         distances = self.neighbours.distances[rows]

@@ -187,7 +187,9 @@ export default function ({ data, parentElement, setStateValue }) {
 
   const contents = JSON.stringify(data.cards.map((card) => [card.image, card.proposal]));
   if (contents !== gallery.contents) {
-    Object.assign(gallery, { contents, cursor: 0, nodes: [], drawn: [] });
+    // A short page gains cards as decisions make them likely, and the cursor stays where it is.
+    const grew = gallery.contents && contents.startsWith(gallery.contents.slice(0, -1));
+    Object.assign(gallery, { contents, cursor: grew ? gallery.cursor : 0, nodes: [], drawn: [] });
     root.replaceChildren(...(gallery.decides ? [drawToolbar(gallery)] : []), element("div", "grid"));
     // The box in which a tag was just chosen would otherwise swallow the review keys.
     if (gallery.decides) document.querySelector("[role=combobox][aria-expanded=false]:focus")?.blur();
