@@ -19,6 +19,8 @@ SAMPLE_SIZE = 96
 # Below 1, so that enough of the sample falls among the many low scores to tell how low they are.
 _SAMPLING_POWER = 0.65
 _OFFSET_SPREAD, _LOG_SLOPE_SPREAD = 1.5, 0.35
+# The true calibration is not quite such a line. This error in log odds is allowed for that.
+_MISFIT = 0.2
 _PRIOR_DRAWS, _POSTERIOR_DRAWS = 20_000, 1000
 
 
@@ -85,6 +87,7 @@ def estimate_faults(scores: np.ndarray, answered: np.ndarray, is_real: np.ndarra
     lines = np.column_stack([offsets, random.lognormal(0, _LOG_SLOPE_SPREAD, (_PRIOR_DRAWS, 2))])
     fits = log_expit(np.where(is_real, 1, -1) * (lines @ terms(logits[answered]))).sum(axis=1)
     lines = random.choice(lines, _POSTERIOR_DRAWS, p=softmax(fits))
+    lines[:, 0] += random.normal(0, _MISFIT, _POSTERIOR_DRAWS)
     levels, counts = np.unique(np.delete(logits, answered).round(1), return_counts=True)
     totals = is_real.sum() + random.binomial(counts, expit(lines @ terms(levels))).sum(axis=1)
     return Estimate(*(round(total) for total in np.quantile(totals, [0.5, 0.025, 0.975])))

@@ -100,10 +100,11 @@ def gallery(
     paired: bool = False,
     page: int = 1,
     pages: int = 1,
+    view: Hashable = None,
 ) -> None:
     """Cards at least `width` pixels wide; with `opens`, a click opens the Image view.
 
-    `paired` cards stand two by two.
+    `paired` cards stand two by two. A new `view` takes the keyboard, even with the same cards.
     """
     mount = st.components.v2.component(
         "annotator_gallery",
@@ -113,6 +114,7 @@ def gallery(
     )
     data = {
         "cards": _as_json(list(cards)),
+        "view": repr(view),
         "session": st.session_state.setdefault("session", uuid.uuid4().hex),
         "handled": st.session_state.get("handled event", 0),
     }
@@ -143,7 +145,7 @@ def paged_gallery(
         first = (page - 1) * size + 1
         st.caption(f"{first:,}–{first + len(shown) - 1:,} of {len(items):,}")
     with above:
-        gallery(map(make_card, shown), "paged", page=page, pages=pages, **options)
+        gallery(map(make_card, shown), "paged", page=page, pages=pages, view=view, **options)
     return first + len(shown) - 1
 
 

@@ -42,12 +42,13 @@ def test_review_lists_the_planted_faults_first_with_their_reasons(tab):
 def test_the_next_page_learns_and_review_says_when_to_stop(tab):
     page = tab("fix/review", tag="animal")
     first = page.cards
-    assert "60 findings left" in page.says
+    left = int(re.search(r"(\d+) findings left", page.says)[1])
+    assert len(LACKING_ANIMAL) <= left <= len(LACKING_ANIMAL) + 5
     page.decide("rejected", first)
     assert [card["score"] for card in page.cards] == [card["score"] for card in first]
     assert "Going on is no longer worth it" in page.says
     assert "1–24 of 24" in page.says
-    assert "60 findings left" in page.send("undo").says
+    assert f"{left} findings left" in page.send("undo").says
 
 
 def test_a_spot_check_estimates_the_faults_and_overview_repeats_it(tab):

@@ -185,7 +185,7 @@ export default function ({ data, parentElement, setStateValue }) {
     (event) => event.session === data.session && event.id > data.handled,
   );
 
-  const contents = JSON.stringify(data.cards.map((card) => [card.image, card.proposal]));
+  const contents = JSON.stringify([data.view, ...data.cards.map((card) => [card.image, card.proposal])]);
   if (contents !== gallery.contents) {
     // A short page gains cards as decisions make them likely, and the cursor stays where it is.
     const grew = gallery.contents && contents.startsWith(gallery.contents.slice(0, -1));
