@@ -89,6 +89,11 @@ def image_opening(page: Any, place: int) -> float:
     return seconds
 
 
+def next_page(page: Any) -> float:
+    page.wait_for_timeout(1000)  # Nobody reads a page faster.
+    return timed(page, partial(page.keyboard.press, "n"))["drawn"]
+
+
 def responses(page: Any) -> None:
     go_to(page, "Fusion")
     report("Fusion: moving λ", slider_moves(page, "DMBRM"))
@@ -100,7 +105,7 @@ def responses(page: Any) -> None:
     report("A decision is saved and the page redrawn", [one["drawn"] for one in decisions])
     report(
         "Review: the next page",
-        [timed(page, partial(page.keyboard.press, "n"))["drawn"] for _ in range(5)],
+        [next_page(page) for _ in range(5)],
     )
     for _ in decisions:
         timed(page, partial(page.keyboard.press, "u"))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from threading import Thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ PAGE_SIZE = 24
 ASSETS = Path(__file__).with_name("assets")
 _KEY_PREFIX = "gallery "
 _MOST_CHIPS = 30
+_MAIN_SIDE, _EVIDENCE_SIDE = 256, 112
 
 
 class Picture(NamedTuple):
@@ -56,8 +58,8 @@ def asset(name: str) -> str:
     return (ASSETS / name).read_text(encoding="utf-8")
 
 
-def _data_url(file: Path | None) -> str | None:
-    data = thumbnail(file)
+def _data_url(file: Path | None, side: int) -> str | None:
+    data = thumbnail(file, side)
     return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}" if data else None
 
 
@@ -68,22 +70,32 @@ def _chips(kinds: Mapping[str, str]) -> list[dict[str, str]]:
     return chips
 
 
-def _as_json(cards: Sequence[Card]) -> list[dict[str, Any]]:
-    files = list({one.file for card in cards for one in (card.picture, *card.evidence)})
-    urls = dict(zip(files, threads(_data_url, files), strict=True))
+def _data_urls(cards: Sequence[Card]) -> dict[tuple[Path | None, int], str | None]:
+    wanted = {(card.picture.file, _MAIN_SIDE) for card in cards}
+    wanted |= {(one.file, _EVIDENCE_SIDE) for card in cards for one in card.evidence}
+    return dict(zip(wanted, threads(lambda one: _data_url(*one), wanted), strict=True))
 
-    def picture(one: Picture) -> dict[str, str | None]:
-        return {"image": one.image, "picture": urls[one.file]}
+
+def prefetch(cards: Iterable[Card]) -> None:
+    """Make the thumbnails of cards that will be shown soon, in the background."""
+    Thread(target=_data_urls, args=[list(cards)], name="annotator job", daemon=True).start()
+
+
+def _as_json(cards: Sequence[Card]) -> list[dict[str, Any]]:
+    urls = _data_urls(cards)
+
+    def picture(one: Picture, side: int) -> dict[str, str | None]:
+        return {"image": one.image, "picture": urls[one.file, side]}
 
     return [
-        picture(card.picture)
+        picture(card.picture, _MAIN_SIDE)
         | {
             "title": card.title,
             "score": card.score,
             "rows": [{"label": label, "chips": _chips(row)} for label, row in card.rows.items()],
             "bars": [{"label": label, "value": float(bar)} for label, bar in card.bars.items()],
             "note": card.note,
-            "evidence": [picture(one) for one in card.evidence],
+            "evidence": [picture(one, _EVIDENCE_SIDE) for one in card.evidence],
             "proposal": card.proposal and card.proposal._asdict(),
             "status": card.status,
         }

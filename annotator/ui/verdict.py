@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from annotator.audit import Summary
 
 _WORST_TAGS = 6
+_HEIGHT = 195
 
 
 def _link(page: str, label: str, **filters: str) -> None:
@@ -32,6 +33,15 @@ def _faults(view: View, summary: "Summary", kind: str) -> None:
     with st.container(horizontal=True):
         _link("review", "**Review**", kind=label)
         _link("spot_check", "Spot check", kind=label)
+
+
+@st.fragment(run_every=1)
+def announce(view: View) -> None:
+    """Holds the verdict's place during the first audit. Waiting would delay the whole page."""
+    if view.specs in view.shared.audited:
+        st.rerun()
+    with st.container(border=True, height=_HEIGHT, vertical_alignment="center"):
+        st.caption("Looking for missing and wrong tags…", text_alignment="center")
 
 
 def verdict(view: View) -> None:

@@ -8,7 +8,7 @@ from annotator.audit.queue import UNTAGGED, WORTH_REVIEWING, ReviewQueue
 from annotator.formats.text import counted
 from annotator.ui import widgets
 from annotator.ui.editing import proposal_card
-from annotator.ui.gallery import PAGE_SIZE, Card, paged_gallery
+from annotator.ui.gallery import PAGE_SIZE, Card, paged_gallery, prefetch
 from annotator.ui.session import tasks
 from annotator.ui.text import plain
 from annotator.ui.view import current
@@ -40,7 +40,7 @@ if st.session_state.get("queue", (None,))[0] != (queue, arrival, shows_all):
 seen: dict[int, float] = st.session_state["queue"][1]
 probabilities = queue.probabilities(view.new_verdicts)
 is_open = view.now.is_open(queue.images, queue.tags, queue.adds)
-unseen = np.setdiff1d(np.flatnonzero(is_open), list(seen))
+unseen = np.setdiff1d(np.flatnonzero(is_open), list(seen), assume_unique=True)
 unseen = unseen[np.argsort(-probabilities[unseen], kind="stable")]
 likely = unseen[probabilities[unseen] >= WORTH_REVIEWING]
 listed = [*seen, *(unseen if shows_all else likely).tolist()]
@@ -85,6 +85,8 @@ if is_open.any():
     outlook.markdown(what_remains())
 if listed:
     end = paged_gallery(range(len(listed)), card, view=(kind, tag, shows_all), width=210)
+    if end > len(seen):
+        prefetch(map(card, range(end, min(end + PAGE_SIZE, len(listed)))))
     seen |= {at: probabilities[at] for at in listed[len(seen) : end]}
 elif tag in audit.too_rare:
     st.info(

@@ -7,7 +7,7 @@ from annotator.ui import sketches, widgets
 from annotator.ui.gallery import paged_gallery
 from annotator.ui.summary import summary
 from annotator.ui.text import plain
-from annotator.ui.verdict import verdict
+from annotator.ui.verdict import announce, verdict
 from annotator.ui.view import current
 
 view = current()
@@ -74,9 +74,10 @@ with verdict_area, st.container(key="verdict"):
     if not was_checked:
         view.wait(check)
         st.rerun()
-    if is_quick or view.specs in view.shared.audited:
-        view.wait(view.shared.page_loaded())
+    if view.specs in view.shared.audited:
         verdict(view)
+    elif is_quick:
+        announce(view)
     else:
         with widgets.toolbar():
             st.button(

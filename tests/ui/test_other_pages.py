@@ -21,6 +21,9 @@ def values(array):
 
 def test_overview_counts_the_collection(tab, study):
     page = tab("start/overview", method="jec", tag="<b>")
+    assert "Looking for missing" in page.says
+    page.session_state["view"].shared.jobs.find(("warm up", ("toy",))).result()
+    page.draw()
     summary = study.audit().summary()
     assert page.figures == {
         "Missing tags": f"{summary.missing.flagged} flagged",

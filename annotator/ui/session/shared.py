@@ -118,19 +118,18 @@ class SharedCollection:
         source = self.source.collection
         return len(source) <= _WARMED_UP_TO and source.features.keys() >= set(specs)
 
-    def page_loaded(self) -> Job[None]:
-        """Work waits for this at first, as the browser fetches the page from this same process."""
-        return self.jobs.submit(("page",), "Starting", partial(time.sleep, 1), quick=True)
-
     def warm_up(self, specs: Specs, method: str) -> None:
         """Begin what the pages will ask for."""
 
         def work() -> None:
-            self.page_loaded().result()
+            time.sleep(1)  # The browser is still fetching the page from this same process.
             with suppress(InputError):  # The page that needs the result shows the message.
-                study = self.study(specs, self.trained).result()
-                self.submit(study, tasks.audit).result()
-                self.submit(study, tasks.tolerance).result()
+                try:
+                    study = self.study(specs, self.trained).result()
+                    self.submit(study, tasks.tolerance).result()
+                    self.submit(study, tasks.audit).result()
+                finally:
+                    self.audited.add(specs)
                 self.submit(study, tasks.train, method).result()
                 self.submit(study, tasks.fusion).result()
 
