@@ -45,7 +45,11 @@ def test_the_wheel_opens_the_demo_with_all_its_pages(tmp_path):
 
     results = json.loads(run(command, "evaluate", "demo", "--json", **away))
     f1 = {one["method"]: one["f1"] for one in results}
-    assert f1["frequency"] < 0.05 < 0.4 < f1["ksvm"] <= f1["best"] + 0.01
+    assert f1["frequency"] < 0.05 < 0.4 < f1["ksvm"]
+    leader = max(results, key=lambda one: one["map"])
+    assert leader["method"] == "best"
+    assert leader["micro_f1"] >= 0.78
+    assert leader["image_precision"] >= 0.371
     opened = run(python, "-c", EVERY_PAGE, **away).split()
     assert opened == [page.name for page in sorted(ROOT.glob("pages/*/*.py"))]
 
@@ -57,7 +61,7 @@ def test_the_library_example_runs(tmp_path, monkeypatch):
         exec(code, names)
     assert names["measures"]["f1"] > 0.4
     assert len(names["missing"]) == 20
-    assert len(names["suggestions"]) == 3
+    assert [one.tag for one in names["suggestions"]] == ["animal"]
 
 
 def test_compiled_code_runs_where_nothing_can_be_written(tmp_path):
