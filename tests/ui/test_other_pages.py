@@ -126,14 +126,8 @@ def test_untagged_images_get_suggestions_that_can_be_added(tab):
 
 
 def test_new_images_are_tagged_and_unreadable_ones_listed(tab, zoo, tmp_path):
-    page = tab(
-        "explore/tag",
-        launch={"features": ["rgb"]},
-        method="jec",
-        give="Its top tags",
-        top="3",
-        least="0",
-    )
+    settings = {"method": "jec", "give": "Its top tags", "top": "3", "least": "0"}
+    page = tab("explore/tag", launch={"features": ["rgb"]}, **settings)
     page.file_uploader[0].upload("*mine*.png", (zoo.parent / "6-1.png").read_bytes())
     page.file_uploader[0].upload("broken.png", b"not a picture")
     [card] = page.draw().cards
@@ -141,15 +135,7 @@ def test_new_images_are_tagged_and_unreadable_ones_listed(tab, zoo, tmp_path):
     assert list(page.dataframe[0].value["file"]) == ["broken.png"]
 
     shutil.copy(zoo.parent / "6-1.png", tmp_path)
-    page = tab(
-        "explore/tag",
-        launch={"features": ["rgb"]},
-        method="jec",
-        give="Its top tags",
-        top="3",
-        least="0",
-        tab="A folder",
-    )
+    page = tab("explore/tag", launch={"features": ["rgb"]}, tab="A folder", **settings)
     page.text_input[0].set_value(str(tmp_path))
     assert [one["bars"] for one in page.draw().cards] == [card["bars"]]
 
