@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from annotator.ui import events, frame
+from annotator.ui import frame
+from annotator.ui.widgets import events
 
 MENU = {
     "": [

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+
+from annotator.tags import alphabetical
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from annotator.formats.options import ReadOptions
+    from scipy import sparse
 
 SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
 IN_MEMORY = "memory"  # the format of a collection that was read from no file
@@ -29,8 +29,10 @@ class Skipped(NamedTuple):
 
 def tag_matrix(tag_lists: Sequence[Iterable[str]]) -> tuple[tuple[str, ...], sparse.csr_array]:
     """The vocabulary in alphabetical order, and which image carries which of its tags."""
+    from scipy import sparse  # Every command imports this module, and `app` must start at once.
+
     tag_sets = [set(tags) for tags in tag_lists]
-    vocabulary = tuple(sorted(set().union(*tag_sets), key=lambda tag: (tag.casefold(), tag)))
+    vocabulary = tuple(sorted(set().union(*tag_sets), key=alphabetical))
     column = {tag: index for index, tag in enumerate(vocabulary)}
     columns = [index for tags in tag_sets for index in sorted(column[tag] for tag in tags)]
     starts = np.cumsum([0, *map(len, tag_sets)])
@@ -41,9 +43,76 @@ def tag_matrix(tag_lists: Sequence[Iterable[str]]) -> tuple[tuple[str, ...], spa
     return vocabulary, labels
 
 
+def _option(help: str) -> Any:
+    return field(default=None, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a source where recognising it goes wrong. Every field is optional.
+
+    Examples
+    --------
+    >>> ReadOptions(tags_column="keywords", tag_separator="|").tag_separator
+    '|'
+    """
+
+    input_format: str | None = _option("Read the collection as this format instead of guessing.")
+    image_column: str | None = _option("The column that names the images: its name or number.")
+    tags_column: str | None = _option("The column that holds the tags; several, joined by commas.")
+    split_column: str | None = _option("The column that holds train or test; 'none' for no split.")
+    tag_separator: str | None = _option(
+        "What separates the tags in a cell: any text, 'space', or 'none' for one tag a cell."
+    )
+    encoding: str | None = _option("The text encoding, such as cp1252 or utf-16 (default: UTF-8).")
+    sheet: str | None = _option("The sheet of an xlsx workbook: its name or number.")
+    images: Path | None = field(
+        default=None, metadata={"help": "The folder that holds the images, if they are elsewhere."}
+    )
+    absences: str | None = _option(
+        "Tags that the source marks as verified absent: 'trust' them (default), or 'check' them."
+    )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a collection came from, and how it was read.
+
+    Attributes
+    ----------
+    source : the file or folder that was read.
+    format : the name of the format that it was read as.
+    listed : every distinct image of the source in order of first appearance, skipped or not.
+        The rows of a feature file follow this order.
+    tag_file : the file that holds all the tags, if there is one.
+    tag_field : where in the source the tags stand, such as a table's column.
+    is_split_made : True where the source names no split, and Annotator made one.
+    started_untagged : True if the source has no tags, or had none when it was once opened.
+    """
+
+    source: Path
+    format: str
+    listed: tuple[str, ...]
+    options: ReadOptions = field(default_factory=ReadOptions)
+    tag_file: Path | None = None
+    tag_field: str = ""
+    is_split_made: bool = False
+    started_untagged: bool = False
+    sidecar_tags: Mapping[str, Sequence[str]] | None = None
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self.format == IN_MEMORY
+
+    @property
+    def folder(self) -> Path:
+        """The source, or the folder that it lies in."""
+        return self.source if self.source.is_dir() else self.source.parent
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Collection:
-    """A tagged image collection.
+    """Images with their tags and their split.
 
     Attributes
     ----------
@@ -53,40 +122,23 @@ class Collection:
     is_test : True for each image of the test split.
     has_split : False while the source names no split and none has been made.
     files : where each image should be; None where the source has no pictures.
-    listed : every distinct image of the source in order of first appearance, skipped or not.
-        The rows of a feature file follow this order.
-    source : the file or folder that was read.
-    format : the name of the format it was read as.
+    origin : how it was read.
+    validation : the images that the source calls validation. They are tested on where it names no
+        test split, and trained on otherwise; `is_test` says which.
     features : features that come with the collection, by name: a .npy or .npz file, another
         vector file, or an array with one row for each of `listed`.
     skipped : images left out, each with its reason.
     notes : how the source was understood, in sentences for the user.
-    verdicts : what the reviewer decided: by lower-case tag and by image, whether the tag belongs.
-        Learning takes the rejected tags as sure negatives, and the audit lists no decided pair.
     absent : by image, the tags that the source says were checked and do not apply.
     unknown : by image, the tags that the source says may or may not apply.
-    partly_tagged : the images that have only been asked about single tags, so that a tag which
-        they lack may still apply.
-    validation : the images that the source calls validation. They are tested on where it names no
-        test split, and trained on otherwise; `is_test` says which.
-    is_split_made : True where the source names no split, and Annotator made this one.
-    started_untagged : True if the source has no tags, or had none when it was once opened.
-    excluded : the images that the reviewer took out.
-    dismissed : each (image, fault) that the reviewer called fine, such as ("a.jpg", "duplicate").
     machine_tags : by image, the tags that a model gave and nobody has confirmed. They are not in
         `labels`, so nothing learns from them or is measured against them.
-    options : how the source was read.
-    tag_file : the file that holds all the tags, if there is one.
-    tag_field : where in the source the tags stand, such as a table's column.
-    sidecar_tags : by image, what its sidecars and keywords said when they were read. An export
-        tells a decision from a later edit by it.
-
-    Examples
-    --------
-    >>> from annotator import open_collection
-    >>> collection = open_collection("demo")
-    >>> collection.labels.shape == (len(collection.images), len(collection.tags))
-    True
+    verdicts : what the reviewer decided: by a tag's key and by image, whether the tag belongs.
+        Learning takes the rejected tags as sure negatives, and the audit lists no decided pair.
+    partly_tagged : the images that have only been asked about single tags, so that a tag which
+        they lack may still apply.
+    excluded : the images that the reviewer took out.
+    dismissed : each (image, fault) that the reviewer called fine, such as ("a.jpg", "duplicate").
     """
 
     images: tuple[str, ...]
@@ -95,102 +147,45 @@ class Collection:
     is_test: np.ndarray
     has_split: bool
     files: tuple[Path | None, ...]
-    listed: tuple[str, ...]
-    source: Path
-    format: str
+    origin: Origin
+    validation: frozenset[str] = frozenset()
     features: Mapping[str, Path | np.ndarray] = field(default_factory=dict)
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
-    verdicts: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
-    validation: frozenset[str] = frozenset()
-    is_split_made: bool = False
-    excluded: frozenset[str] = frozenset()
-    machine_tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    options: ReadOptions | None = None
-    tag_file: Path | None = None
-    tag_field: str = ""
-    sidecar_tags: Mapping[str, Sequence[str]] | None = None
     absent: Mapping[str, Sequence[str]] = field(default_factory=dict)
     unknown: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    machine_tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    verdicts: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
     partly_tagged: frozenset[str] = frozenset()
+    excluded: frozenset[str] = frozenset()
     dismissed: frozenset[tuple[str, str]] = frozenset()
-    started_untagged: bool = False
 
-    @staticmethod
-    def from_frame(
-        frame: pd.DataFrame,
-        *,
-        image: str | None = None,
-        tags: str | Sequence[str] | None = None,
-        split: str | None = None,
-        files: str | None = None,
-        features: Any = None,
-        folder: str | Path | None = None,
-        separator: str | None = ";",
-    ) -> Collection:
-        """A collection from a DataFrame with one row an image. Nothing about it is stored.
+    @property
+    def source(self) -> Path:
+        return self.origin.source
 
-        Parameters
-        ----------
-        image : the column of names. By default `image`, `file_name`, `filename` or `path`, or else
-            the index.
-        tags : the column of tags, or a list of 0/1 columns. By default `tags`, `labels` or
-            `label`, or else all the other columns.
-        split, files : their columns. By default `split` and `file`, if they are there.
-        features : a column of vectors, or as for `from_arrays`.
-        folder, separator : as for `from_arrays`.
+    @property
+    def format(self) -> str:
+        return self.origin.format
 
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> frame = pd.DataFrame({"image": ["a.jpg", "b.jpg"], "tags": [["sky", "sea"], ["sky"]]})
-        >>> Collection.from_frame(frame).tags
-        ('sea', 'sky')
-        """
-        from annotator import frames
+    @property
+    def listed(self) -> tuple[str, ...]:
+        return self.origin.listed
 
-        return frames.from_frame(frame, image, tags, split, files, features, folder, separator)
-
-    @staticmethod
-    def from_arrays(
-        tags: Any,
-        *,
-        names: Sequence[str] | None = None,
-        images: Iterable[Any] | None = None,
-        split: Iterable[str] | None = None,
-        files: Iterable[str | Path | None] | None = None,
-        features: Any = None,
-        folder: str | Path | None = None,
-        separator: str | None = ";",
-    ) -> Collection:
-        """A collection from sequences with one entry an image. Nothing about it is stored.
-
-        Parameters
-        ----------
-        tags : for each image a list of tags or a single one; or a 0/1 matrix, dense or sparse.
-        names : what the matrix's columns, or the tags 0, 1, 2 and so on, are called. The
-            collection's `tags` are in alphabetical order, whatever the order here.
-        images : their names. By default their files, or else "0", "1" and so on.
-        split : "train", "validation" or "test" for each.
-        files : the pictures' paths. By default the images' names, if those are paths.
-        features : an array with one row an image, or a dict of such arrays by name.
-        folder : where relative paths start.
-        separator : what separates several tags within one text; None for nothing.
-
-        Examples
-        --------
-        >>> Collection.from_arrays([1, 0, 1], names=["cat", "dog"]).tags_of(0)
-        ['dog']
-        """
-        from annotator import frames
-
-        return frames.from_arrays(tags, names, images, split, files, features, folder, separator)
+    def with_origin(self, **fields: Any) -> Collection:
+        return replace(self, origin=replace(self.origin, **fields))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each image: `image`, a list of `tags`, and if known its `split` and `file`."""
-        from annotator import frames
+        import pandas as pd
 
-        return frames.to_frame(self)
+        rows = range(len(self))
+        columns: dict[str, Any] = {"image": self.images, "tags": self.tag_lists()}
+        if self.has_split:
+            columns["split"] = [self.split_of(row) for row in rows]
+        if any(self.files):
+            columns["file"] = [file and str(file) for file in self.files]
+        return pd.DataFrame(columns)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -198,7 +193,7 @@ class Collection:
     def __repr__(self) -> str:
         order = np.argsort(-self.tag_counts, kind="stable")[:_TAGS_SHOWN]
         tags = [f"{self.tags[at][:30]} ({self.tag_counts[at]:,})" for at in order]
-        origin = "made in memory" if self.format == IN_MEMORY else f"{self.source}, {self.format}"
+        origin = "made in memory" if self.origin.is_in_memory else f"{self.source}, {self.format}"
         lines = [
             f"Collection: {origin}",
             self.describe_images(),
@@ -210,15 +205,10 @@ class Collection:
             lines.append(f"See `skipped` ({len(self.skipped):,}) and `notes` ({len(self.notes):,})")
         return "\n".join(lines)
 
-    def _repr_html_(self) -> str:
-        from annotator.report.notebook import collection_html
-
-        return collection_html(self)
-
     @property
     def name(self) -> str:
-        """Short, and without the folders above it, which are nobody else's business."""
-        is_file = self.format != IN_MEMORY and self.source.is_file()
+        """A short name to show. It leaves out the folders above, which may be private."""
+        is_file = not self.origin.is_in_memory and self.source.is_file()
         return "/".join(self.source.parts[-2:]) if is_file else self.source.name
 
     def describe_images(self) -> str:
@@ -260,6 +250,9 @@ class Collection:
     def tags_of(self, row: int) -> list[str]:
         start, stop = self.labels.indptr[row : row + 2]
         return [self.tags[column] for column in self.labels.indices[start:stop].tolist()]
+
+    def tag_lists(self) -> list[list[str]]:
+        return [self.tags_of(row) for row in range(len(self))]
 
     def split_of(self, row: int) -> str:
         """Train, validation or test; "" while there is no split."""

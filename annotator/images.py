@@ -14,10 +14,9 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from annotator import camera_raw
-from annotator.camera_raw import RAW_SUFFIXES
 from annotator.errors import InputError
-from annotator.utils import limits
+from annotator.utils import camera_raw, limits
+from annotator.utils.camera_raw import RAW_SUFFIXES
 
 _SUFFIXES = {
     "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),

@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from annotator import open_collection
 from annotator.audit import Audit
-from annotator.audit.pairs import IMPLIES, SYNONYMS
 from annotator.audit.ranking import RankedPairs
+from annotator.audit.tags.pairs import IMPLIES, SYNONYMS
 from annotator.metrics import average_precision
 from annotator.pipeline.study import Study
-from annotator.review.opening import open_collection
 from annotator.storage.cache import Cache, digest
 from benchmarks import cleanlab_peer, faults, reviewer
 

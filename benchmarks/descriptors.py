@@ -16,8 +16,8 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from annotator.features.descriptor import Descriptor
 from annotator.features.loading import load_features
-from annotator.formats import read_collection
-from annotator.formats.vectors import read_vectors
+from annotator.formats.datasets.vectors import read_vectors
+from annotator.formats.files import read_collection
 
 ORIGINALS = {"dense-sift": "corel5k_test_DenseSift.hvecs", "gist": "corel5k_test_Gist.fvec"}
 NEIGHBOURS = (1, 5, 10, 20)

@@ -18,13 +18,12 @@ import numpy as np
 from joblib import cpu_count
 from PIL import Image
 
-from annotator import metrics
+from annotator import metrics, open_collection
 from annotator.features import encoders, extraction
 from annotator.features.descriptor import Descriptor, Features
 from annotator.features.loading import Described, Recipe, load_features
 from annotator.models.selection import Validation
 from annotator.pipeline.study import Study
-from annotator.review.opening import open_collection
 from annotator.utils.parallel import blocks
 
 METHODS = ("ksvm", "svm-dmbrm", "best")

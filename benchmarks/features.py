@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from annotator import metrics
+from annotator import metrics, open_collection
 from annotator.features import extraction, registry
 from annotator.images import open_image
 from annotator.pipeline.study import Study
-from annotator.review.opening import open_collection
 
 MEASURES = {"f1": "F1", "map": "mAP", "image_precision": "image P"}
 _BATCH = 500

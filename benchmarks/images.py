@@ -16,20 +16,21 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from annotator import Collection, load_features, open_collection
+from annotator import load_features, open_collection
 from annotator.audit import Audit, duplicate_groups, find_bad_images
+from annotator.collection import Collection
 from benchmarks.image_faults import COPIES, FAULTS, plant
 
 # cleanvision's name for each of our faults. It does not look for outliers.
 PEER_ISSUES = {"blurred": "blurry", "dark": "dark", "blank": "low_information", "tiny": "odd_size"}
 
 
-class Found(NamedTuple):
+class Detections(NamedTuple):
     groups: list[set[str]]
     flagged: dict[str, set[str]]
 
 
-def by_annotator(collection: Collection, specs: list[str]) -> dict[str, Found]:
+def by_annotator(collection: Collection, specs: list[str]) -> dict[str, Detections]:
     collection, features, _ = load_features(collection, specs)
     audit, start = Audit(collection, features), time.process_time()
     groups = [set(group.images) for group in duplicate_groups(audit)]
@@ -38,12 +39,12 @@ def by_annotator(collection: Collection, specs: list[str]) -> dict[str, Found]:
     flagged = {fault: set(bad["image"][bad["fault"] == fault]) for fault in FAULTS}
     by_features = pd.Series(collection.images).groupby(audit.copies.groups).agg(set)
     return {
-        "Annotator": Found(groups, flagged),
-        "features alone": Found([group for group in by_features if len(group) > 1], {}),
+        "Annotator": Detections(groups, flagged),
+        "features alone": Detections([group for group in by_features if len(group) > 1], {}),
     }
 
 
-def by_cleanvision(collection: Collection) -> Found:
+def by_cleanvision(collection: Collection) -> Detections:
     """With its default settings."""
     from cleanvision import Imagelab
 
@@ -59,10 +60,10 @@ def by_cleanvision(collection: Collection) -> Found:
         fault: {name_of[file] for file in lab.issues.index[lab.issues[f"is_{issue}_issue"]]}
         for fault, issue in issues.items()
     }
-    return Found([{name_of[file] for file in one} for one in sets], flagged)
+    return Detections([{name_of[file] for file in one} for one in sets], flagged)
 
 
-def measured(found: Found, truth: pd.DataFrame) -> dict[str, int]:
+def measured(found: Detections, truth: pd.DataFrame) -> dict[str, int]:
     """A spoiled picture counts as found under any name."""
     group_of = {image: at for at, group in enumerate(found.groups) for image in group}
     flagged = set().union(*found.flagged.values())
@@ -78,7 +79,7 @@ def measured(found: Found, truth: pd.DataFrame) -> dict[str, int]:
     return row
 
 
-def counted(found: Found) -> dict[str, int]:
+def counted(found: Detections) -> dict[str, int]:
     pairs = sum(len(group) - 1 for group in found.groups)
     return {"pairs": pairs} | {fault: len(images) for fault, images in found.flagged.items()}
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from annotator.audit import Audit
 from annotator.features.loading import load_features
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 from annotator.metrics import average_precision
 from annotator.pipeline.study import Study
 from benchmarks import cleanlab_peer, real_errors, user_models

@@ -11,7 +11,7 @@ import numpy as np
 from annotator.audit import Audit
 from annotator.collection import Collection, Skipped
 from annotator.features.loading import load_features
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 from annotator.metrics import average_precision
 from annotator.pipeline.study import Study
 from benchmarks import cleanlab_peer

@@ -20,16 +20,15 @@ import pandas as pd
 from joblib import cpu_count
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
-from annotator import metrics
+from annotator import metrics, open_collection
 from annotator.cli.terminal import print_table, showing_progress
 from annotator.features.loading import load_features
 from annotator.kernels.distances import distances
 from annotator.models import SVM
 from annotator.models.calibration import Sigmoids
+from annotator.models.papers.svm_training import Problems, train_on_kernel
 from annotator.models.selection import assign_folds
-from annotator.models.svm_training import Problems, train_on_kernel
 from annotator.pipeline.study import Study
-from annotator.review.opening import open_collection
 from annotator.utils.parallel import blocks, threads
 from annotator.utils.resources import DEMO
 from benchmarks import sklearn_peer, topics

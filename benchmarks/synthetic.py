@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from annotator.formats import csv_text
+from annotator.formats.reading.spreadsheet import csv_text
 
 _COLUMNS, _LATENT, _IMAGES_PER_SCENE, _TAGS_PER_SCENE = 768, 96, 50, 8
 

@@ -7,11 +7,10 @@ import argparse
 
 import numpy as np
 
-from annotator import metrics
+from annotator import metrics, open_collection
 from annotator.cli.terminal import print_table, showing_progress
-from annotator.pipeline.experiments import with_hidden_tags
+from annotator.pipeline.experiments import at_every_top
 from annotator.pipeline.study import Study
-from annotator.review.opening import open_collection
 
 MEASURES = ("f1", "n_plus", "map", "image_precision")
 
@@ -27,10 +26,10 @@ def main() -> None:
     with showing_progress():
         study = Study.of(open_collection(arguments.collection, original=True), arguments.features)
         for method in arguments.method or ["ksvm", "ksvm-relaxed", "best"]:
-            run, whole = study.run(method), with_hidden_tags(study, method, 0)
+            run, whole = study.run(method), at_every_top(study, method).loc[5]
             bins = metrics.reliability(study.truth, run.probabilities)[1:]
             gap = np.average(abs(bins["predicted"] - bins["observed"]), weights=bins["pairs"])
-            hidden = with_hidden_tags(study, method, arguments.hidden)["map"]
+            hidden = at_every_top(study, method, arguments.hidden).loc[5, "map"]
             likely = metrics.at_threshold(study.truth, run.probabilities, run.threshold)["micro_f1"]
             figures = *map(whole.get, MEASURES), likely, hidden, gap
             rows.append([method, *figures, f"{run.seconds:.0f}"])

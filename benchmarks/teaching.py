@@ -15,12 +15,11 @@ from statistics import median
 
 import numpy as np
 
-from annotator import metrics
+from annotator import metrics, open_collection
 from annotator.cli.terminal import print_table, showing_progress
 from annotator.features.loading import Described, load_features
-from annotator.review.opening import open_collection
 from annotator.review.steps import Decide
-from annotator.search.index import Found, Index
+from annotator.search.index import Candidates, Index
 from annotator.utils.progress import track
 
 PAGE, PAGES, FEWEST_IMAGES = 24, 4, 20
@@ -31,7 +30,7 @@ NO_NAME = "?"  # A text with no word in it is not read.
 
 def pages(
     index: Index, untagged: Described, name: str, truth: np.ndarray, start: np.ndarray
-) -> Iterator[tuple[Found, float]]:
+) -> Iterator[tuple[Candidates, float]]:
     """The ranking before each page and after the last, and the seconds that it took."""
     collection, rows = untagged.collection, start
     for _ in range(PAGES + 1):
@@ -43,7 +42,7 @@ def pages(
         rows = found.to_ask(PAGE)
 
 
-def measures(truth: np.ndarray, first: Found, last: Found, examples: int) -> list[float]:
+def measures(truth: np.ndarray, first: Candidates, last: Candidates, examples: int) -> list[float]:
     """The decided images stand at the two ends of the ranking."""
     most = min(truth.sum() - examples, PAGE * PAGES)
     scores = np.where(truth, 2.0, -1.0)

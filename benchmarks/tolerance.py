@@ -13,15 +13,14 @@ from typing import Any, get_args
 import numpy as np
 from numba import njit
 
-from annotator import metrics
+from annotator import metrics, open_collection
 from annotator.cli.terminal import print_table, showing_progress
 from annotator.models.calibration import Sigmoids
+from annotator.models.papers.svm_training import Problems, train_on_kernel
+from annotator.models.papers.tolerance import Tolerance, VisualScaling
 from annotator.models.selection import assign_folds
 from annotator.models.solvers.dual_svm import BIAS
-from annotator.models.svm_training import Problems, train_on_kernel
-from annotator.models.tolerance import Tolerance, VisualScaling
 from annotator.pipeline.study import Study
-from annotator.review.opening import open_collection
 from annotator.utils.parallel import threads
 
 FOLDS = 3

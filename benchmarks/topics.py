@@ -19,7 +19,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
 
 from annotator.features.loading import load_features
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 from annotator.models.solvers.lda import DOCUMENT_LENGTH, TOPIC_PRIOR, WORD_PRIOR, TopicModel
 from annotator.utils.parallel import blocks
 

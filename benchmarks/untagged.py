@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
+from annotator import open_collection
 from annotator.cli.terminal import print_table
 from annotator.collection import Collection, Skipped
 from annotator.features.loading import Described, load_features
 from annotator.pipeline.study import Study
-from annotator.pipeline.tagging import Model, tag_the_rest
-from annotator.review.opening import open_collection
+from annotator.pipeline.tagging import Model
+from annotator.pipeline.untagged import tag_the_rest
 
 SETS, PHOTOS_A_SET, UNSEEN_SETS, TAGGED = 15, 20, 2, 60
 SEEDS = range(300, 312)  # The settings were chosen on other archives.

@@ -23,7 +23,8 @@ from annotator.features.files import write_features
 from annotator.features.loading import load_features
 from annotator.features.tag_vectors import DEMO_SIGLIP_MEAN, DEMO_TAG_VECTORS
 from annotator.features.text import encode_tags
-from annotator.formats import csv_text, read_collection
+from annotator.formats.files import read_collection
+from annotator.formats.reading.spreadsheet import csv_text
 from annotator.images import open_image
 from annotator.review.split import make_split
 from annotator.search.phrases import WORD_VECTORS

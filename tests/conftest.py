@@ -10,7 +10,7 @@ from hypothesis import settings
 from PIL import Image, ImageDraw
 
 from annotator.cli import main
-from annotator.user_methods import NAMED
+from annotator.pipeline.user_methods.registry import NAMED
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

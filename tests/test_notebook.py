@@ -9,7 +9,8 @@ from scipy import sparse
 
 import annotator
 from annotator import Collection, InputError, Review
-from annotator.audit import Audit, DuplicateGroup
+from annotator.audit import Audit
+from annotator.audit.images.groups import DuplicateGroup
 from annotator.utils.resources import DEMO
 
 LISTS = [["sky", "sea"], ["sky"], []]

@@ -2,45 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from annotator.audit.affinity import affinity
-from annotator.audit.duplicates import Duplicates, group_duplicates
-from annotator.audit.predictions import as_features, checked_predictions, in_words
+from annotator.audit.images.bad_images import open_bad_images
+from annotator.audit.images.duplicates import Duplicates, group_duplicates
+from annotator.audit.images.groups import DuplicateGroup, groups_now
+from annotator.audit.images.same_picture import pictures_key, with_same_pictures
 from annotator.audit.ranking import NO_PARTNER, RankedPairs
 from annotator.audit.reasons import Reasons
-from annotator.audit.same_picture import pictures_key, with_same_pictures
 from annotator.audit.summary import Summary, summarise_tags
-from annotator.audit.tags import (
+from annotator.audit.tags.findings import (
     FEWEST_IMAGES,
     TagAudit,
     audit_tags,
     distinct_counts,
     require_memory,
 )
-from annotator.audit.text import TagVectors, image_vectors
-from annotator.collection import IN_MEMORY, Collection
+from annotator.audit.tags.predictions import as_features, checked_predictions, in_words
+from annotator.audit.tags.text import TagVectors, image_vectors
+from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
 from annotator.features.loading import load_features
 from annotator.features.loading import tag_vectors as tag_vectors_of
-from annotator.formats.text import listing
 from annotator.kernels import space_for
 from annotator.kernels.space import Space
 from annotator.review.verdicts import decided
-from annotator.utils.atomic import replacing
-
-if TYPE_CHECKING:
-    from annotator.audit.rules import Outcome
+from annotator.wording import listing
 
 DEFAULT_LIMIT = 1000
 # Raise this when the audit's results change, so that cached ones are not taken for them.
@@ -49,26 +47,8 @@ AUDIT_VERSION = 3
 AnyFeatures = Features | Space | np.ndarray
 
 
-class Audit:
-    """Answers several questions from one computation. The `find_` functions list the columns.
-
-    `features` has one row for each image of `collection`; by default they are those that
-    `load_features` gives. Pairs that were decided in review are not listed. `cached(name, compute)`
-    may keep the heavy results elsewhere. `tag_vectors` is a descriptor's name, and each tag's text
-    as a vector in its space (zero if unknown); or None.
-
-    `predictions` are your own model's probabilities, each from a model that was not trained on
-    that image: an array of images × `collection.tags`, or a DataFrame or a file with the columns
-    image, tag and score, or with one column a tag. Unless features are given too, here or to a
-    collection in memory, they serve alone; `summary` then has None for duplicates and leaks.
-
-    Examples
-    --------
-    >>> from annotator import load_features, open_collection
-    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
-    >>> Audit(collection, features).missing(limit=2, tag="animal")["tag"].tolist()
-    ['animal', 'animal']
-    """
+class Auditor:
+    """Finds every kind of fault from one computation. `api.audit.Audit` describes its input."""
 
     def __init__(
         self,
@@ -79,7 +59,7 @@ class Audit:
         predictions: np.ndarray | pd.DataFrame | str | Path | None = None,
         cached: Callable[[tuple, Callable[[], Any]], Any] = lambda _, compute: compute(),
     ) -> None:
-        is_given = collection.format == IN_MEMORY and bool(collection.features)
+        is_given = collection.origin.is_in_memory and bool(collection.features)
         if features is None and (predictions is None or is_given):
             described = load_features(collection)
             collection, features = described.collection, described.features
@@ -103,19 +83,6 @@ class Audit:
 
     def __repr__(self) -> str:
         return f"Audit of {self.collection.name}, from {self.describe_evidence()}"
-
-    def _repr_html_(self) -> str:
-        from annotator.report.document import report_html
-
-        return report_html(self, is_inline=True)
-
-    def write_report(self, path: str | Path, outcomes: Sequence[Outcome] = ()) -> None:
-        """Write one HTML file, with its pictures inside, as `annotator audit --report` does."""
-        from annotator.report.document import report_html
-
-        page = report_html(self, outcomes)
-        with replacing(Path(path).expanduser()) as temporary:
-            temporary.write_text(page, "utf-8")
 
     def describe_evidence(self) -> str:
         parts = [f"the features {listing(self._space.features.names)}"] if self.has_features else []
@@ -195,13 +162,24 @@ class Audit:
 
     def summary(self) -> Summary:
         """The estimated and the flagged number of missing and wrong tags, overall and by tag."""
-        summary = summarise_tags(self)
+        summary = self.tag_summary()
         if not self.has_features:
             return summary
         pairs = self.duplicates()
         return summary._replace(duplicates=len(pairs), leaks=int(pairs["straddles_split"].sum()))
 
-    def with_verdicts(self, verdicts: Mapping[str, Mapping[str, bool]]) -> Audit:
+    def tag_summary(self) -> Summary:
+        """The summary without duplicates and leaks, for which every picture must be read."""
+        findings = {kind: self.ranked(kind, None, None) for kind in ("missing", "wrong")}
+        return summarise_tags(self.collection, self.tag_audit.is_estimable, findings)
+
+    def duplicate_groups(self) -> list[DuplicateGroup]:
+        return groups_now(self.collection, self.near_duplicates, self.collection)
+
+    def bad_images(self) -> pd.DataFrame:
+        return open_bad_images(self.collection, self.space)
+
+    def with_verdicts(self, verdicts: Mapping[str, Mapping[str, bool]]) -> Self:
         """The same findings, less the pairs that have been decided since."""
         later = copy(self)
         later.collection = replace(self.collection, verdicts=verdicts)
@@ -243,116 +221,3 @@ class Audit:
             predicted = self._predictions[found.rows, found.columns]
             table["reason"] += list(map(in_words, table["tag"], predicted))
         return table
-
-
-def find_missing_tags(
-    collection: Collection,
-    features: AnyFeatures,
-    *,
-    limit: int | None = DEFAULT_LIMIT,
-    tag: str | None = None,
-    flagged: bool = False,
-) -> pd.DataFrame:
-    """Tags that images lack and probably deserve, most likely first; `tag` picks one tag.
-
-    With `flagged`, only the findings that are worth a look are listed.
-
-    Returns
-    -------
-    image, tag : the pair.
-    kind : "missing".
-    score : the probability that the finding is real.
-    similar_images : up to four of the most similar images that have the tag, nearest first.
-    supporting_tags : the image's own tags that often come with this one, strongest first.
-    reason : both in words.
-    flagged : whether the finding is worth a look.
-    swap : where one tag was given in place of another, the other of the two; else "".
-
-    Examples
-    --------
-    >>> from annotator import load_features, open_collection
-    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
-    >>> find_missing_tags(collection, features, limit=1)["kind"].tolist()
-    ['missing']
-    """
-    return Audit(collection, features).missing(limit, tag, flagged=flagged)
-
-
-def find_wrong_tags(
-    collection: Collection,
-    features: AnyFeatures,
-    *,
-    limit: int | None = DEFAULT_LIMIT,
-    tag: str | None = None,
-    flagged: bool = False,
-) -> pd.DataFrame:
-    """Tags that images have and probably should not, most likely first; `tag` picks one tag.
-
-    With `flagged`, only the findings that are worth a look are listed.
-
-    Returns
-    -------
-    image, tag : the pair.
-    kind : "wrong".
-    score : the probability that the finding is real.
-    similar_images : up to four of the most similar images that lack the tag, nearest first.
-    supporting_tags : the image's other tags that seldom come with this one, strongest first.
-    reason : both in words.
-    flagged : whether the finding is worth a look.
-    swap : where one tag was given in place of another, the other of the two; else "".
-
-    Examples
-    --------
-    >>> from annotator import load_features, open_collection
-    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
-    >>> find_wrong_tags(collection, features, limit=1)["kind"].tolist()
-    ['wrong']
-    """
-    return Audit(collection, features).wrong(limit, tag, flagged=flagged)
-
-
-def find_confusable_pairs(collection: Collection, features: AnyFeatures) -> pd.DataFrame:
-    """Pairs of tags that get confused, strongest first.
-
-    Returns
-    -------
-    tag, other : the pair. `tag` implies `other`; for the other kinds it is the rarer one.
-    kind : "implies" (but is left out), "synonyms" (two names for one thing) or "look-alike".
-    score : from 0 to 1, the strength of the evidence.
-    likeness : 1 where the pictures cannot tell the two sides apart, 0 where they always can.
-        For "implies" the sides are the images of `tag` with and without `other`.
-    both, only_tag, only_other : how many images have both tags, and only one.
-    tag_images, other_images : up to six images with only that tag, most like the other first.
-    reason : the evidence in words.
-
-    Examples
-    --------
-    >>> from annotator import load_features, open_collection
-    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
-    >>> "implies" in find_confusable_pairs(collection, features)["kind"].tolist()
-    True
-    """
-    return Audit(collection, features).pairs()
-
-
-def find_duplicates(collection: Collection, features: AnyFeatures) -> pd.DataFrame:
-    """Near-duplicate images: the flagged ones first, and the closest first among them.
-
-    Returns
-    -------
-    image, other : the pair, in the collection's order. Five copies give four pairs.
-    group : a number shared by all copies of one picture.
-    distance : 0 for identical features; two random images are about 1 apart.
-    tags_differ : flags a pair whose tags are not the same.
-    straddles_split : flags a pair whose images are in two different splits.
-    only_image, only_other : the tags that only that image has.
-    reason : the flags in words.
-
-    Examples
-    --------
-    >>> from annotator import load_features, open_collection
-    >>> collection, features, _ = load_features(open_collection("demo"), ["dinov2"])
-    >>> list(find_duplicates(collection, features))[:3]
-    ['image', 'other', 'group']
-    """
-    return Audit(collection, features).duplicates()

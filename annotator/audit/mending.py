@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from annotator.audit.exclusive import find_exclusive_groups
-from annotator.audit.groups import DuplicateGroup
-from annotator.audit.quality import MEASURED_SIDE, measure_quality
+from annotator.audit.images.groups import DuplicateGroup
+from annotator.audit.images.quality import MEASURED_SIDE, measure_quality
+from annotator.audit.tags.exclusive import find_exclusive_groups
 from annotator.collection import SPLITS, TRAIN, Collection
-from annotator.formats.text import counted
 from annotator.review.steps import Exclude, Move
 from annotator.review.verdicts import verdicts_on
+from annotator.wording import counted
 
 _CLEARLY_SOFTER = 0.7
 

@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from annotator.audit.auditor import Audit
+from annotator.audit.auditor import Auditor
 from annotator.audit.ranking import RankedPairs, log_odds
-from annotator.audit.tags import suggestion_weight
+from annotator.audit.tags.findings import suggestion_weight
 from annotator.review.edits import Verdict
 
 UNTAGGED = "untagged"
@@ -35,7 +35,7 @@ class ReviewQueue:
     `found`, `images` and `tags` list them in the audit's order.
     """
 
-    def __init__(self, audit: Audit, kind: str, tag: str | None = None) -> None:
+    def __init__(self, audit: Auditor, kind: str, tag: str | None = None) -> None:
         collection, self.adds = audit.collection, kind != "wrong"
         self.kind = "missing" if self.adds else "wrong"
         found = audit.ranked(self.kind, None, tag)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annotator.audit.duplicates import Duplicates
-from annotator.audit.groups import open_duplicates, spanning_pairs
-from annotator.audit.names import MEANING, SPELLING, STEM
-from annotator.audit.pairs import IMPLIES, SYNONYMS, Pair
+from annotator.audit.images.duplicates import Duplicates
+from annotator.audit.images.groups import open_duplicates, spanning_pairs
 from annotator.audit.ranking import NO_PARTNER, RankedPairs
+from annotator.audit.tags.names import MEANING, SPELLING, STEM
+from annotator.audit.tags.pairs import IMPLIES, SYNONYMS, TagPair
 from annotator.collection import SPLITS, TEST, TRAIN, VALIDATION, Collection
 
 TAG_COLUMNS = [
@@ -123,7 +123,7 @@ class Reasons:
         tag = collection.tags[column]
         return tags, f" “{tag}” is on {amount} of the {total:,} other images tagged “{tags[0]}”."
 
-    def pairs(self, pairs: list[Pair]) -> pd.DataFrame:
+    def pairs(self, pairs: list[TagPair]) -> pd.DataFrame:
         records = []
         for first, second, kind, score, likeness, *examples, names in pairs:
             tag, other = self.collection.tags[first], self.collection.tags[second]

@@ -6,12 +6,11 @@ import re
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from annotator.audit.bad_images import find_bad_images
 from annotator.errors import InputError
-from annotator.formats.text import counted
+from annotator.wording import counted
 
 if TYPE_CHECKING:
-    from annotator.audit.auditor import Audit
+    from annotator.audit.auditor import Auditor
 
 _OF_TAGS = ("wrong", "missing", "wrong.flagged", "missing.flagged")
 _OF_PAIRS = ("leaks", "duplicates")
@@ -27,14 +26,14 @@ class Outcome(NamedTuple):
     sentence: str
 
 
-class Rule(NamedTuple):
+class FailRule(NamedTuple):
     measure: str
     operator: str
     limit: str
     percent: str
 
     @classmethod
-    def parse(cls, text: str) -> Rule:
+    def parse(cls, text: str) -> FailRule:
         if not (match := _RULE.fullmatch(text.lower())):
             raise InputError(
                 f"“{text[:60]}” is not a rule. Write one such as 'leaks>0' or 'wrong>2%', in "
@@ -53,7 +52,7 @@ class Rule(NamedTuple):
     def needs_features(self) -> bool:
         return self.measure in _OF_PAIRS
 
-    def check(self, audit: Audit) -> Outcome:
+    def check(self, audit: Auditor) -> Outcome:
         count, facts = _count(self.measure, audit)
         limit = Fraction(self.limit)
         if self.percent:
@@ -69,7 +68,7 @@ class Rule(NamedTuple):
         return Outcome(is_broken, f"{verdict} ({''.join(self._replace(operator=holds))}): {facts}.")
 
 
-def _count(measure: str, audit: Audit) -> tuple[int, str]:
+def _count(measure: str, audit: Auditor) -> tuple[int, str]:
     """The number, and the same in words."""
     collection = audit.collection
     if measure in _OF_TAGS:
@@ -83,15 +82,15 @@ def _count(measure: str, audit: Audit) -> tuple[int, str]:
         count = getattr(audit.summary(), measure)
         if measure == "duplicates":
             return count, f"{counted(count, 'pair')} of near-duplicates"
-        where = "the split that Annotator made" if collection.is_split_made else "the splits"
+        where = "the split that Annotator made" if collection.origin.is_split_made else "the splits"
         return count, f"{counted(count, 'pair')} of near-duplicates across {where}"
     if measure == "bad-images":
-        count = len(find_bad_images(collection, audit.space))
+        count = len(audit.bad_images())
         return count, counted(count, "bad image")
     count = len(_skipped(audit)) if measure == "skipped" else int((~collection.is_tagged).sum())
     return count, f"{count:,} {measure}"
 
 
-def _skipped(audit: Audit) -> set[str]:
+def _skipped(audit: Auditor) -> set[str]:
     """The images that could not be used. Excluding one in review is no fault."""
     return {one.image for one in audit.collection.skipped} - audit.collection.excluded

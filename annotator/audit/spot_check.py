@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 
-from annotator.audit.auditor import Audit
+from annotator.audit.auditor import Auditor
 from annotator.audit.ranking import log_odds
 from annotator.review.edits import Verdict
 
@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
 class SpotCheck:
     """`sample` lists the (image, tag) pairs to decide, among the tagged images' open findings."""
 
-    def __init__(self, audit: Audit, kind: str, seed: int = 0) -> None:
+    def __init__(self, audit: Auditor, kind: str, seed: int = 0) -> None:
         collection, found = audit.collection, audit.ranked(kind, None, None)
         found = found.take(collection.is_fully_tagged[found.rows])
         self.adds, self._scores = kind == "missing", found.scores

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from annotator.audit.auditor import Audit
+from annotator.audit.ranking import RankedPairs
+from annotator.collection import Collection
 
 # A total is still given where tags without an estimate make up this share of all tags in use.
 _NEGLIGIBLE_SHARE = 0.02
@@ -41,14 +42,14 @@ class Summary(NamedTuple):
         return worst[worst.drop(columns="tag").fillna(0).to_numpy(int).any(axis=1)]
 
 
-def summarise_tags(audit: Audit) -> Summary:
-    """Without the duplicates and leaks, for which every picture must be read."""
-    collection, is_estimable = audit.collection, audit.tag_audit.is_estimable
+def summarise_tags(
+    collection: Collection, is_estimable: np.ndarray, findings: Mapping[str, RankedPairs]
+) -> Summary:
+    """Count the open `findings` of each kind. Duplicates and leaks are left uncounted."""
     width, uses = len(collection.tags), collection.tag_counts
     has_total = is_estimable.any() and uses[~is_estimable].sum() <= _NEGLIGIBLE_SHARE * uses.sum()
     table, faults, counts = pd.DataFrame({"tag": collection.tags}), np.zeros(width), {}
-    for kind in ("missing", "wrong"):
-        found = audit.ranked(kind, None, None)
+    for kind, found in findings.items():
         found = found.take(collection.is_fully_tagged[found.rows])
         expected = np.bincount(found.columns, found.scores, width)
         flagged = np.bincount(found.columns[found.flagged], minlength=width)

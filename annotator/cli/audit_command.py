@@ -14,11 +14,11 @@ from annotator.cli.outputs import check_out
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.features import registry
-from annotator.formats.text import listing
 from annotator.utils import progress
+from annotator.wording import listing
 
 if TYPE_CHECKING:
-    from annotator.audit import Audit
+    from annotator.audit.auditor import Auditor
 
 
 @on_collection()
@@ -53,9 +53,9 @@ def audit(
     import pandas as pd
 
     from annotator.audit.auditor import DEFAULT_LIMIT
-    from annotator.audit.rules import Rule
+    from annotator.audit.rules import FailRule
 
-    rules = [Rule.parse(text) for text in fail_on or ()]
+    rules = [FailRule.parse(text) for text in fail_on or ()]
     if not (out or as_json or report or rules):
         raise InputError(
             "Name the file to write with --out or --report, or give --json for the counts alone."
@@ -89,7 +89,9 @@ def audit(
         write_csv(path, list(table), table.itertuples(index=False))
     outcomes = [rule.check(findings) for rule in rules]
     if report:
-        findings.write_report(report, outcomes)
+        from annotator.report.document import write_report
+
+        write_report(findings, report.expanduser(), outcomes)
         progress.say(f"Wrote the report to {report}.")
     if as_json:
         print(json.dumps(reports.verdict(findings), indent=2))
@@ -101,19 +103,19 @@ def audit(
         raise typer.Exit(1)
 
 
-def _audit(source: Source, collection: Collection, predictions: Path | None) -> "Audit":
-    from annotator.audit import Audit
+def _audit(source: Source, collection: Collection, predictions: Path | None) -> "Auditor":
+    from annotator.audit.auditor import Auditor
     from annotator.formats.predictions import read_predictions
 
     if predictions is None:
         return source.study(collection).audit()
     if not source.features:
         say_notes(collection)
-        return Audit(collection, predictions=predictions)
+        return Auditor(collection, predictions=predictions)
     # A faulty file is refused before the pictures are described, which may skip some of them.
     read_predictions(predictions, collection, np.zeros(len(collection), bool))
     study = source.study(collection)
-    return Audit(
+    return Auditor(
         study.collection,
         study.space,
         study.tag_vectors,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from annotator import formats
+from annotator.formats.reading.spreadsheet import csv_text
 from annotator.utils import progress
 from annotator.utils.atomic import replacing
 
@@ -16,5 +16,5 @@ def write_csv(out: Path, header: list[str], rows: Iterable[Iterable[object]]) ->
 
     lines = [[cell(value) for value in row] for row in rows]
     with replacing(out) as temporary:
-        temporary.write_text(formats.csv_text(header, lines), "utf-8", "surrogateescape", "")
+        temporary.write_text(csv_text(header, lines), "utf-8", "surrogateescape", "")
     progress.say(f"Wrote {len(lines):,} rows to {out}.")

@@ -16,8 +16,8 @@ from annotator.cli.options import AsJson, Methods, ScoreFiles, Source, Top, on_c
 from annotator.cli.outputs import check_out
 from annotator.cli.terminal import print_table
 from annotator.collection import Collection
+from annotator.pipeline.user_methods.registry import NAMED
 from annotator.report.tables import table_format
-from annotator.user_methods import NAMED
 from annotator.utils import progress
 from annotator.utils.atomic import replacing
 

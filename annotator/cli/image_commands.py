@@ -11,10 +11,10 @@ from annotator.cli.options import Source, on_collection
 from annotator.cli.outputs import check_out
 from annotator.cli.terminal import print_table
 from annotator.errors import InputError
-from annotator.formats.text import counted
+from annotator.wording import counted
 
 if TYPE_CHECKING:
-    from annotator.audit import DuplicateGroup
+    from annotator.audit.images.groups import DuplicateGroup
     from annotator.collection import Collection
     from annotator.review.steps import Step
 
@@ -26,12 +26,12 @@ AllRows = Annotated[Path | None, typer.Option(help="Write the whole list to this
 
 
 def _groups(source: Source, out: Path | None) -> tuple["Collection", list["DuplicateGroup"]]:
-    from annotator.audit.groups import groups_now, near_duplicates_of
+    from annotator.audit.images.groups import groups_now
 
     collection = source.open()
     check_out(source, out, collection)
     study = source.study(collection)
-    return collection, groups_now(study.collection, near_duplicates_of(study), collection)
+    return collection, groups_now(study.collection, study.near_duplicates(), collection)
 
 
 def _show(header: list[str], rows: Sequence[Sequence[Any]], out: Path | None) -> None:
@@ -122,7 +122,8 @@ def bad_images(
     ] = False,
 ) -> None:
     """List the images that are blank, tiny, dark, blurred or unlike the rest."""
-    from annotator.audit.bad_images import FAULTS, OUTLIER, find_bad_images
+    from annotator.api.audit import find_bad_images
+    from annotator.audit.images.bad_images import FAULTS, OUTLIER
     from annotator.review.steps import Exclude
 
     faults = list(dict.fromkeys(fault or FAULTS))

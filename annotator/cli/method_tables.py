@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from annotator import metrics
 from annotator.cli.terminal import print_table
-from annotator.formats import ReadOptions, read_collection
+from annotator.formats.files import read_collection
 from annotator.models.registry import ALL_METHODS, PAPERS_METHODS, PLAIN_FORMS, as_published
 from annotator.utils import progress
 
@@ -34,7 +34,7 @@ def _other_tags(study: Study) -> str | None:
     collection = study.collection
     if not (benchmark := benchmark_of(collection)):
         return None
-    source = read_collection(collection.source, collection.options or ReadOptions())
+    source = read_collection(collection.source, collection.origin.options)
     return caveats.other_tags(source, collection, benchmark)
 
 

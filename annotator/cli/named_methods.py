@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from annotator import models, user_methods
+from annotator import models
 from annotator.collection import Collection
+from annotator.pipeline.user_methods import registry as user_methods
 from annotator.utils import progress
 
 

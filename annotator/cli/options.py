@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
 from annotator.cli.terminal import showing_progress
+from annotator.collection import ReadOptions
 from annotator.features import registry
-from annotator.formats import ReadOptions
 from annotator.models import ALL_METHODS
 from annotator.utils import progress
 
@@ -53,7 +53,7 @@ class Source:
     original: bool
 
     def open(self) -> "Collection":
-        from annotator.review.opening import open_collection
+        from annotator.api.collection import open_collection
 
         return open_collection(self.name, self.options, original=self.original)
 
@@ -92,7 +92,9 @@ _SHARED = [
     _keyword("scheduler", str | None, typer.Option(help="A Dask scheduler to spread work over.")),
     *(
         _keyword(
-            one.name, one.type, typer.Option(help=one.metadata["help"], rich_help_panel=_READING)
+            one.name,
+            get_type_hints(ReadOptions)[one.name],
+            typer.Option(help=one.metadata["help"], rich_help_panel=_READING),
         )
         for one in fields(ReadOptions)
     ),

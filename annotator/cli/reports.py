@@ -9,10 +9,10 @@ import numpy as np
 from annotator.cli.first_steps import HOW_TO_TAG
 from annotator.cli.terminal import print_table
 from annotator.collection import Collection
-from annotator.formats.text import counted, listing
+from annotator.wording import counted, listing
 
 if TYPE_CHECKING:
-    from annotator.audit import Audit
+    from annotator.audit.auditor import Auditor
 
 _TAGS_SHOWN = 30
 _WORST_TAGS = 10
@@ -46,7 +46,7 @@ def print_summary(collection: Collection) -> None:
         print(f"Skipped {image}: {reason}")
 
 
-def verdict(audit: Audit) -> dict[str, Any]:
+def verdict(audit: Auditor) -> dict[str, Any]:
     found = audit.summary()
     worst = found.worst_tags(_WORST_TAGS).astype(object)
     return {
@@ -72,7 +72,7 @@ def _faults(count: dict[str, int | None]) -> str:
     return f"{about}{count['flagged']:,} flagged"
 
 
-def print_verdict(audit: Audit) -> None:
+def print_verdict(audit: Auditor) -> None:
     facts = verdict(audit)
     if has_tags := bool(audit.collection.tags):
         print(f"Missing tags: {_faults(facts['missing'])}")

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from annotator import formats
 from annotator.cli.options import Overwrite, Source, on_collection
 from annotator.cli.outputs import check_out
 from annotator.cli.terminal import print_table
 from annotator.errors import InputError
-from annotator.formats.text import counted
+from annotator.formats.registry import WRITERS
 from annotator.utils import progress
 from annotator.utils.atomic import replacing
+from annotator.wording import counted
 
 if TYPE_CHECKING:
     from annotator.review.log import ReviewLog
@@ -142,7 +142,7 @@ def export(
     format: Annotated[
         str | None,
         typer.Option(
-            help=f"source (the layout that was read), {', '.join(formats.WRITERS)}, "
+            help=f"source (the layout that was read), {', '.join(WRITERS)}, "
             "or changes (a list of what the review changed)."
         ),
     ] = None,

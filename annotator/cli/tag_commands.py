@@ -18,8 +18,8 @@ from annotator.cli.options import (
 )
 from annotator.cli.outputs import check_out
 from annotator.errors import InputError
-from annotator.formats.text import counted, listing
 from annotator.utils import progress
+from annotator.wording import counted, listing
 
 
 @on_collection()
@@ -47,7 +47,8 @@ def tag(
     from annotator.features.loading import describe_files
     from annotator.images import find_images
     from annotator.pipeline.model_file import is_model, load_model
-    from annotator.pipeline.tagging import Model, Suggestion, rows_to_tag, tag_the_rest
+    from annotator.pipeline.tagging import Model, Suggestion, rows_to_tag
+    from annotator.pipeline.untagged import tag_the_rest
 
     if not out and not apply:
         raise InputError("Name the file to write with --out, or give --apply to keep the tags.")

@@ -29,7 +29,7 @@ class FeatureFile(NamedTuple):
 
 def read_features(path: Path, name: str) -> FeatureFile:
     if path.suffix.lower() not in (".npy", ".npz"):
-        from annotator.formats.vectors import read_vectors
+        from annotator.formats.datasets.vectors import read_vectors
 
         return FeatureFile([tagprop_descriptor(name, read_vectors(path))])
     arrays = _read_arrays(path)

@@ -18,7 +18,7 @@ from annotator.features.descriptor import Descriptor, Features
 from annotator.features.files import FeatureFile, read_features, tagprop_descriptor
 from annotator.features.named_models import NamedModel
 from annotator.features.tag_vectors import is_siglip, text_vectors, unread_tags
-from annotator.formats.locate import image_key
+from annotator.formats.reading.locate import image_key
 from annotator.utils.progress import listening, say
 from annotator.utils.storable import storable
 
@@ -58,7 +58,7 @@ class _Part(NamedTuple):
 
 def default_specs(collection: Collection, *, for_text: bool = False) -> list[str]:
     """With no tags to learn from, phrases are the way in. That default outlasts the first tags."""
-    for_text = for_text or collection.started_untagged
+    for_text = for_text or collection.origin.started_untagged
     return list(collection.features) or registry.offered(for_text=for_text)[:1]
 
 
@@ -91,7 +91,9 @@ def _load(collection: Collection, specs: Sequence[str], *, compute: bool) -> Des
     for extractor in registry.extractors(computed):
         files, whole = _files(collection), collection.is_fully_tagged
         is_sample = ~collection.is_test & (whole | ~whole.any())
-        is_sample |= collection.started_untagged  # Or each new tag would change the features.
+        is_sample |= (
+            collection.origin.started_untagged
+        )  # Or each new tag would change the features.
         own = extraction.learn(extractor, [files[row] for row in np.flatnonzero(is_sample)])
         described = extraction.describe(extractor, files, own, compute=compute)
         parts.append(_Part(*described, extractor.names))

@@ -1,5 +1,11 @@
-"""Reading collections from the forms people keep them in, and writing them back."""
+"""Reading collections from the forms that people keep them in.
 
-import lazy_loader
+The manual places `ReadOptions` and `read_collection` here. Annotator's own code imports them from
+where they are defined.
+"""
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from annotator.utils.exports import documented_names
+
+__getattr__, __all__ = documented_names(
+    __name__, {"ReadOptions": "collection", "read_collection": "api.collection"}
+)

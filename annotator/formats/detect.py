@@ -7,18 +7,20 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
-from annotator.camera_raw import RAW_SUFFIXES
 from annotator.errors import InputError
-from annotator.formats import json_sidecars, left_out
-from annotator.formats.cvat import is_cvat
-from annotator.formats.open_images import is_class_names
+from annotator.formats.datasets.cvat import is_cvat
+from annotator.formats.datasets.voc import is_voc
 from annotator.formats.own_output import is_own_output
-from annotator.formats.photos import keywords_within
+from annotator.formats.photos import json_sidecars
+from annotator.formats.photos.xmp_sidecars import keywords_within
+from annotator.formats.reading import left_out
+from annotator.formats.reading.splits import split_named, split_within
+from annotator.formats.reading.text import head
 from annotator.formats.registry import BY_SUFFIX, READERS
-from annotator.formats.splits import split_named, split_within
-from annotator.formats.text import head, listing
-from annotator.formats.voc import is_voc
+from annotator.formats.tables.open_images import is_class_names
 from annotator.images import IMAGE_SUFFIXES, has_image_suffix, walk
+from annotator.utils.camera_raw import RAW_SUFFIXES
+from annotator.wording import listing
 
 _ADVICE = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as xlsx or CSV"),
@@ -46,20 +48,20 @@ class Part(NamedTuple):
     split: str = ""
 
 
-class Found(NamedTuple):
+class Detected(NamedTuple):
     format: str
     parts: Sequence[Part]
     note: str = ""
     is_certain: bool = True
 
 
-def detect(source: Path, wanted: str = "") -> Found:
+def detect(source: Path, wanted: str = "") -> Detected:
     if source.is_file():
         if wanted and not (READERS[wanted].suffixes or READERS[wanted].claims):
             raise InputError(f"{source}: the format '{wanted}' is a folder. Name the folder.")
-        return Found(wanted or _file_format(source), [Part(source)], _other_splits(source))
+        return Detected(wanted or _file_format(source), [Part(source)], _other_splits(source))
     if wanted and (READERS[wanted].claims or not READERS[wanted].suffixes):
-        return Found(wanted, [Part(source)])
+        return Detected(wanted, [Part(source)])
     if (source / "tags.csv").is_file() and wanted in ("", "csv"):
         return _from_tag_files(source, [source / "tags.csv"], wanted)
     tree = list(walk(source, _DEPTH))
@@ -72,7 +74,7 @@ def detect(source: Path, wanted: str = "") -> Found:
             return _from_tag_files(source, list(filter(_holds_tags, tables)) or tables, wanted)
         raise InputError(f"{source}: holds no {wanted} file.")
     if any(re.search(r"_annot\.hvecs?$", file.name) and file.parent == source for file in files):
-        return Found("tagprop", [Part(source)])
+        return Detected("tagprop", [Part(source)])
     if likely := list(filter(_holds_tags, tables)):
         return _from_tag_files(source, likely, wanted)
     found = _from_images(source)
@@ -174,14 +176,14 @@ def _workbook_head(file: Path) -> bytes:
         return b""
 
 
-def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Found:
+def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Detected:
     """One tag file, or one for each split or subfolder. Anything else is the user's to choose."""
     depth, every = min(len(file.parts) for file in files), files
     files = [file for file in files if len(file.parts) == depth]
     files = [file for file in files if _USUAL_STEMS.fullmatch(file.stem)] or files
     kinds = {BY_SUFFIX[file.suffix.lower()] for file in files}
     if kinds == {"arff"} and len({file.parent for file in files}) == 1:
-        return Found("arff", [Part(files[0].parent)])
+        return Detected("arff", [Part(files[0].parent)])
     names = [file.relative_to(source).as_posix() for file in files]
     parts = [part_of(source, file, len(files) > 1) for file in files]
     splits = [part.split for part in parts]
@@ -194,7 +196,7 @@ def _from_tag_files(source: Path, files: list[Path], wanted: str) -> Found:
     read = {split_named(split_within(name)) for name in names}
     if others := [one for one in paths if split_named(split_within(one)) not in {"", *read}]:
         note += f" Left out {listing(others)}, which may hold other splits."
-    return Found(wanted or kinds.pop(), parts, note)
+    return Detected(wanted or kinds.pop(), parts, note)
 
 
 def part_of(source: Path, file: Path, is_one_of_several: bool) -> Part:
@@ -214,7 +216,7 @@ def _has_images(folder: Path) -> bool:
     return any(has_image_suffix(name) for _, names in walk(folder, 1) for name in names)
 
 
-def _from_images(source: Path) -> Found | None:
+def _from_images(source: Path) -> Detected | None:
     """Tags kept with each image: in a file beside it, within it, or as its folder's name."""
     tree = list(walk(source))
     images = [folder / name for folder, names in tree for name in names if has_image_suffix(name)]
@@ -231,33 +233,33 @@ def _from_images(source: Path) -> Found | None:
                 sidecars["txt" if suffix == "txt" else "photos"] += 1
     whole = [Part(source)]
     if sidecars["voc"] or sidecars["cvat"]:
-        return Found("voc" if sidecars["voc"] else "cvat", whole)
+        return Detected("voc" if sidecars["voc"] else "cvat", whole)
     subfolders = {image.parent.relative_to(source).as_posix() for image in images} - {"."}
     if sidecars["txt"] > sidecars["photos"]:
         note = (
             "Few images have a .txt file. Use --input-format folders to take folder names instead."
         )
         is_doubtful = len(subfolders) > 1 and 2 * sidecars["txt"] < len(images)
-        return Found("txt", whole, note if is_doubtful else "")
+        return Detected("txt", whole, note if is_doubtful else "")
     if sidecars["photos"]:
-        return Found("photos", whole)
+        return Detected("photos", whole)
     if not images:
         return None
     documents = _json_sidecars(tree)
     if any(map(json_sidecars.holds_tags, documents[:: len(documents) // _SIDECARS_SAMPLED + 1])):
         note = "Read the .json file beside each image. Use --input-format for another reading."
-        return Found("json-sidecars", whole, note)
+        return Detected("json-sidecars", whole, note)
 
     sample = images[:: len(images) // _PHOTOS_SAMPLED + 1]
     share = sum(bool(keywords_within(image)) for image in sample) / len(sample)
     if len(subfolders) < 2 or all(map(split_named, subfolders)):
-        return Found("photos", whole, is_certain=share > 0)
+        return Detected("photos", whole, is_certain=share > 0)
     # Pictures gathered from the web into class folders often carry a few strangers' keywords.
     if share >= 0.2 or (share and any(map(_DATED.search, subfolders))):
         note = "Read the photos' keywords. Use --input-format folders to take folder names instead."
-        return Found("photos", whole, note)
+        return Detected("photos", whole, note)
     note = "Some images hold keywords. Use --input-format photos to read those instead."
     untagged = (
         "If the folders are albums, not tags, use --input-format photos to start with no tags."
     )
-    return Found("folders", whole, note if share else untagged)
+    return Detected("folders", whole, note if share else untagged)

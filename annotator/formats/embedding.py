@@ -12,26 +12,19 @@ from typing import NamedTuple
 
 from PIL import ImageFile
 
-from annotator.camera_raw import is_raw
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats import (
-    exiftool,
-    keyword_plan,
-    photo_keywords,
-    photo_metadata,
-    sidecars,
-    xmp,
-    xmp_editing,
-)
-from annotator.formats.builder import tag_key
-from annotator.formats.hierarchy import Levels, levels_of
+from annotator.formats import exiftool, keyword_plan, xmp_editing
 from annotator.formats.keyword_plan import Holder, Plan
-from annotator.formats.tag_edits import Comparison, Edit, keys
-from annotator.formats.text import counted
+from annotator.formats.photos import photo_keywords, photo_metadata, sidecars, xmp
+from annotator.formats.photos.hierarchy import Levels, levels_of
+from annotator.formats.tag_edits import Comparison, Edit
 from annotator.images import undecoded
+from annotator.tags import tag_key, tag_keys
 from annotator.utils import atomic
+from annotator.utils.camera_raw import is_raw
 from annotator.utils.progress import say, track
+from annotator.wording import counted
 
 _WITH_IPTC = {"JPEG": ".jpg", "MPO": ".jpg", "TIFF": ".tif"}
 _SUFFIXES = _WITH_IPTC | {"PNG": ".png", "WEBP": ".webp", "HEIF": ".heic", "AVIF": ".avif"}
@@ -138,13 +131,13 @@ def _within(comparison: Comparison, row: int, plan: Plan) -> tuple[Edit, list[Le
     final = levels_of(plan.paths)
     # What a sidecar of version 1 hides may never have been removed, and nothing else holds it.
     doubtful = {key for key in plan.before.overridden if not comparison.is_known(row, key)}
-    removed = keys(own) - keys(final) - doubtful
-    added = [tag for tag in tags if tag_key(tag) in keys(final) - keys(own)]
-    renamed = {key: tag for key, tag in plan.edit.renamed.items() if key in keys(own)}
+    removed = tag_keys(own) - tag_keys(final) - doubtful
+    added = [tag for tag in tags if tag_key(tag) in tag_keys(final) - tag_keys(own)]
+    renamed = {key: tag for key, tag in plan.edit.renamed.items() if key in tag_keys(own)}
     for tag in set(tags).intersection(final).difference(own):
         if any(tag_key(one) == tag_key(tag) and one not in final for one in own):
             renamed[tag_key(tag)] = tag
-    paths = [path for path in plan.paths if keys(path) & keys([*tags, *own])]
+    paths = [path for path in plan.paths if tag_keys(path) & tag_keys([*tags, *own])]
     paths += [(tag,) for tag in own if tag_key(tag) in doubtful]
     return Edit(added, removed, renamed), paths
 
@@ -193,14 +186,14 @@ def _copy(change: _Change, stem: Path, encoding: str | None) -> _Copy:
             others += _iptc_keywords(metadata, change, encoding)
         picture = exiftool.picture_digest(image)
     packet = xmp_editing.with_keywords(
-        metadata.packet, "its XMP", change.edit, change.paths, xmp.Record()
+        metadata.packet, "its XMP", change.edit, change.paths, xmp.ExportRecord()
     )
     source, file = stem.with_suffix(".xmp"), stem.with_suffix(_SUFFIXES[kind])
     source.write_bytes(packet)
     shutil.copyfile(change.photo, file)
     command = [f"-{tag}=" for tag in _XMP_TAGS]
     command += ["-tagsFromFile", source.name, *(f"-{tag}" for tag in _XMP_TAGS), *others, file.name]
-    return _Copy(file, command, picture, keys(xmp.read_keywords(packet, "its XMP").tags))
+    return _Copy(file, command, picture, tag_keys(xmp.read_keywords(packet, "its XMP").tags))
 
 
 def _has_unread_keywords(image: ImageFile.ImageFile) -> bool:
@@ -239,7 +232,7 @@ def _replace(change: _Change, copy: _Copy, encoding: str | None) -> None:
     with undecoded(copy.file) as image:
         if exiftool.picture_digest(image) != copy.picture:
             raise InputError("exiftool would have changed the picture")
-    if keys(levels_of(photo_keywords.in_photo(copy.file, encoding) or [])) != copy.tags:
+    if tag_keys(levels_of(photo_keywords.in_photo(copy.file, encoding) or [])) != copy.tags:
         raise InputError("exiftool did not store the keywords as given")
     with atomic.replacing(change.photo) as temporary:
         shutil.copyfile(copy.file, temporary)

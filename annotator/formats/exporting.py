@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from annotator.collection import TEST, TRAIN, VALIDATION, Collection
-from annotator.formats.locate import local_path
-from annotator.formats.tables.header import PATH_COLUMN
+from annotator.formats.reading.header import PATH_COLUMN
+from annotator.formats.reading.locate import local_path
 
 # Writers return the files to make; `files` checks and writes them together.
 Export = list[tuple[Path, bytes]]

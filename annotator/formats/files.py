@@ -3,18 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-from annotator.collection import Collection
+from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
-from annotator.formats.builder import Builder
 from annotator.formats.detect import detect
-from annotator.formats.options import ReadOptions
 from annotator.formats.protected import check_replaceable
+from annotator.formats.reading.builder import Builder
+from annotator.formats.reading.text import check_encoding
 from annotator.formats.registry import READERS, reader_named, writer_named
-from annotator.formats.text import check_encoding, counted, listing
 from annotator.utils import atomic
 from annotator.utils.collector import collector_paused
 from annotator.utils.progress import say
 from annotator.utils.resources import absolute
+from annotator.wording import counted, listing
 
 SOURCE = "source"
 

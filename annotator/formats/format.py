@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotator.collection import Collection
-from annotator.formats.builder import Builder
 from annotator.formats.exporting import Export
+from annotator.formats.reading.builder import Builder
 
 
 class Writer(NamedTuple):

@@ -6,18 +6,17 @@ from pathlib import Path
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.detect import Found, detect, part_of
+from annotator.formats.detect import Detected, detect, part_of
 from annotator.formats.exporting import Export
 from annotator.formats.format import Writer
-from annotator.formats.options import ReadOptions
 from annotator.formats.patching.edits import UnwritableError
 from annotator.formats.patching.grid import GRIDS
 from annotator.formats.patching.sheets import DelimitedSheet, line_end
 from annotator.formats.patching.source import Source
 from annotator.formats.patching.tag_file import TagFile
+from annotator.formats.reading.cells import UNKNOWN
+from annotator.formats.reading.trace import Trace
 from annotator.formats.registry import BY_SUFFIX, reader_named
-from annotator.formats.tables.cells import UNKNOWN
-from annotator.formats.trace import Trace
 
 _ELSEWHERE = "Nothing was changed. Name another file to export to."
 # The writer whose files each kind of source resembles.
@@ -49,8 +48,8 @@ def _is_within(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(folder.resolve())
 
 
-def found_in(collection: Collection) -> Found:
-    return detect(collection.source, reader_named(collection.options or ReadOptions()))
+def found_in(collection: Collection) -> Detected:
+    return detect(collection.source, reader_named(collection.origin.options))
 
 
 def tag_files_at(collection: Collection, out: Path) -> list[Path]:
@@ -73,8 +72,10 @@ def tag_files_at(collection: Collection, out: Path) -> list[Path]:
             return same
     # Tag files that came into the folder since it was read may hide those that were read.
     is_a_split = out.is_relative_to(source) and part_of(source, out, True).split
-    was_one_of_several = not collection.tag_file and is_a_split and out.suffix.lower() in BY_SUFFIX
-    if _is_same(collection.tag_file, out) or was_one_of_several:
+    was_one_of_several = (
+        not collection.origin.tag_file and is_a_split and out.suffix.lower() in BY_SUFFIX
+    )
+    if _is_same(collection.origin.tag_file, out) or was_one_of_several:
         raise InputError(f"{source} has gained tag files since {out.name} was read. {_ELSEWHERE}")
     return []
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats import photo_keywords, xmp
-from annotator.formats.builder import tag_key
-from annotator.formats.hierarchy import Hierarchy, Levels, edited, levels_of, without_stumps
-from annotator.formats.photo_keywords import Merged
-from annotator.formats.tag_edits import Comparison, Edit, keys
+from annotator.formats.photos import photo_keywords, xmp
+from annotator.formats.photos.hierarchy import Hierarchy, Levels, edited, levels_of, without_stumps
+from annotator.formats.photos.photo_keywords import Merged
+from annotator.formats.tag_edits import Comparison, Edit
 from annotator.formats.xmp_editing import NOT_IN_XML, with_keywords
+from annotator.tags import tag_key, tag_keys
 from annotator.utils.progress import track
 
 
@@ -35,20 +35,20 @@ class Plan(NamedTuple):
         `lent` are the tags that come from another source, whose next export may take them back.
         """
         # A photo's own keyword that XMP cannot hold goes on being read from the photo.
-        unwritable = keys(filter(NOT_IN_XML.search, levels_of(self.before.embedded)))
-        paths = [path for path in self.paths if not keys(path) & unwritable]
+        unwritable = tag_keys(filter(NOT_IN_XML.search, levels_of(self.before.embedded)))
+        paths = [path for path in self.paths if not tag_keys(path) & unwritable]
         tags = levels_of(paths)
         added = self.before.added | xmp.digests(lent)
-        seen = keys(levels_of(embedded)) - (unwritable & keys(levels_of(self.paths)))
-        record = xmp.Record(xmp.digests(tags), xmp.digests(seen), added & xmp.digests(tags))
-        removed = self.edit.removed | (self.before.gone - keys(tags))
+        seen = tag_keys(levels_of(embedded)) - (unwritable & tag_keys(levels_of(self.paths)))
+        record = xmp.ExportRecord(xmp.digests(tags), xmp.digests(seen), added & xmp.digests(tags))
+        removed = self.edit.removed | (self.before.gone - tag_keys(tags))
         packet = photo_keywords.packet_of(base) if base else b""
         return with_keywords(packet, base, Edit([], removed, self.edit.renamed), paths, record)
 
 
 def photo_encoding(collection: Collection) -> str | None:
     """The encoding given for a tag file says nothing about the photos."""
-    options = collection.options
+    options = collection.origin.options
     return options.encoding if options and collection.format == "photos" else None
 
 
@@ -91,10 +91,10 @@ def _read(holder: Holder, encoding: str | None) -> Merged:
 
 def _known(comparison: Comparison, row: int, merged: Merged) -> set[str]:
     """The keys on which a collection from another source has a say."""
-    wanted = keys(comparison.collection.tags_of(row))
+    wanted = tag_keys(comparison.collection.tags_of(row))
     known = {
         key
-        for key in keys(merged.tags) - wanted
+        for key in tag_keys(merged.tags) - wanted
         if xmp.digest(key) in merged.added or comparison.is_known(row, key)
     }
     # A table that lists only `Cat` does not dispute `Animals|Cat`.
@@ -102,7 +102,7 @@ def _known(comparison: Comparison, row: int, merged: Merged) -> set[str]:
         tag_key(level)
         for path in merged.paths
         for depth, level in enumerate(path)
-        if keys(path[depth + 1 :]) & wanted
+        if tag_keys(path[depth + 1 :]) & wanted
     }
     return wanted | {key for key in known if key not in parents or _is_out(comparison, row, key)}
 
@@ -117,7 +117,7 @@ def _paths(
     if not edit:
         return merged.paths
     paths = [edited(path, edit) for path in merged.paths]
-    had, wanted = keys(levels_of(paths)), keys(comparison.collection.tags_of(row))
+    had, wanted = tag_keys(levels_of(paths)), tag_keys(comparison.collection.tags_of(row))
 
     def may_stand(key: str) -> bool:
         return key in wanted or not (key in edit.removed or _is_out(comparison, row, key))

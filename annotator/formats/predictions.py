@@ -17,18 +17,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from annotator.collection import Collection
+from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
-from annotator.formats.builder import Builder, tag_key
-from annotator.formats.locate import image_key
-from annotator.formats.options import ReadOptions
+from annotator.formats.reading.builder import Builder
+from annotator.formats.reading.cells import as_text
+from annotator.formats.reading.header import Row, filled, plain
+from annotator.formats.reading.locate import image_key
 from annotator.formats.registry import BY_SUFFIX, READERS
-from annotator.formats.tables.cells import as_text
-from annotator.formats.tables.header import Row, filled, plain
 from annotator.formats.tables.rows import Numbered, Table
-from annotator.formats.text import counted, listing
-from annotator.review.pictures import loose_name
+from annotator.review.recognition.pictures import loose_name
+from annotator.tags import tag_key
 from annotator.utils.progress import say
+from annotator.wording import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,7 +71,7 @@ def read_predictions(
     name = str(given) if isinstance(given, str | Path) else "The predictions"
     scores = _Scores(collection, name, any_scores)
     if isinstance(given, str | Path):
-        _read_file(Path(given).expanduser(), scores.read, collection.options or ReadOptions())
+        _read_file(Path(given).expanduser(), scores.read, collection.origin.options)
     else:
         _read_frame(given if isinstance(given, pd.DataFrame) else _frame(given, collection), scores)
     return scores.finish(needed)

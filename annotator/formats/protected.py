@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from annotator.camera_raw import RAW_SUFFIXES
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats import vectors
+from annotator.formats.datasets import vectors
 from annotator.images import IMAGE_SUFFIXES, undecoded
+from annotator.utils.camera_raw import RAW_SUFFIXES
 
 _UNDECODED = "bay dcm exr hdr ico j2k jpf jpx jxl mpo psb psd svg tga xcf"
 _PICTURES = IMAGE_SUFFIXES | RAW_SUFFIXES | {f".{suffix}" for suffix in _UNDECODED.split()}

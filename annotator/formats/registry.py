@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from importlib import import_module
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
 from annotator.formats.format import Format, Writer
-from annotator.formats.options import ReadOptions
 
 _MODULES = (
-    *("delimited", "xlsx", "parquet", "json_lines", "json_document", "coco", "cvat", "voc"),
-    *("label_studio", "fiftyone", "fiftyone_samples", "arff", "tagprop", "text_sidecars"),
-    *("json_sidecars", "photos", "folders"),
+    *("tables.delimited", "tables.xlsx", "tables.parquet", "tables.json_lines"),
+    *("datasets.json_document", "datasets.coco", "datasets.cvat", "datasets.voc"),
+    *("datasets.label_studio", "datasets.fiftyone", "datasets.fiftyone_samples"),
+    *("datasets.arff", "datasets.tagprop", "photos.text_sidecars", "photos.json_sidecars"),
+    *("photos.xmp_sidecars", "datasets.folders"),
 )
 _FORMATS: list[Format] = [import_module(f"annotator.formats.{name}").FORMAT for name in _MODULES]
 

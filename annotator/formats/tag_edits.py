@@ -7,14 +7,9 @@ from functools import cached_property
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.builder import clean_tag, tag_key
-from annotator.formats.options import ReadOptions
-from annotator.formats.sidecars import name_key
+from annotator.formats.photos.sidecars import name_key
+from annotator.tags import clean_tag, tag_key, tag_keys
 from annotator.utils.progress import listening
-
-
-def keys(tags: Iterable[str]) -> set[str]:
-    return set(map(tag_key, tags))
 
 
 @dataclass
@@ -45,7 +40,7 @@ class Comparison:
         """The tags as the source spells them, before any decision."""
         from annotator.formats.files import read_collection  # which imports the writers
 
-        options = self.collection.options or ReadOptions()
+        options = self.collection.origin.options
         options = replace(options, input_format=self.collection.format)
         try:
             with listening(None):
@@ -68,10 +63,10 @@ class Comparison:
 
     def decided(self, row: int, present: Iterable[str]) -> set[str]:
         """The keys that decisions changed since the image was read from these very files."""
-        wanted = keys(self.collection.tags_of(row))
-        if (as_read := self.collection.sidecar_tags) is not None:
+        wanted = tag_keys(self.collection.tags_of(row))
+        if (as_read := self.collection.origin.sidecar_tags) is not None:
             present = as_read.get(name_key(self.collection.images[row]), ())
-        return wanted ^ keys(present)
+        return wanted ^ tag_keys(present)
 
     def respelled(self, tag: str) -> str:
         """The tag as it is, unless a rename changed its letter case."""
@@ -82,8 +77,8 @@ class Comparison:
 
     def edit(self, row: int, present: Sequence[str], scope: set[str]) -> Edit:
         """Only the keys in `scope` are added or removed."""
-        tags, had = self.collection.tags_of(row), keys(present)
-        removed = (had & scope) - keys(tags)
+        tags, had = self.collection.tags_of(row), tag_keys(present)
+        removed = (had & scope) - tag_keys(tags)
         added = [tag for tag in tags if tag_key(tag) in scope and tag_key(tag) not in had]
         kept = (tag for tag in present if tag_key(tag) not in removed)
         renamed = {tag_key(tag): new for tag in kept if (new := self.respelled(tag)) != tag}
@@ -94,7 +89,7 @@ class Comparison:
         kept: set[str] = set()
         lost: dict[str, list[int]] = defaultdict(list)
         for row, edit in enumerate(edits):
-            kept |= keys(present[row]) - edit.removed
+            kept |= tag_keys(present[row]) - edit.removed
             for key in edit.removed:
                 if not self.is_ruled_out(row, key):
                     lost[key].append(row)

@@ -6,14 +6,14 @@ from typing import Any
 from xml.parsers.expat import ExpatError
 
 from annotator.errors import InputError
-from annotator.formats import xmp
-from annotator.formats.bookkeeping import is_bookkeeping
-from annotator.formats.builder import tag_key
-from annotator.formats.hierarchy import Levels, edited, folded, levels_of, without_stumps
-from annotator.formats.tag_edits import Edit, keys
-from annotator.formats.text import listing
-from annotator.formats.xmp import RDF, Field
+from annotator.formats.photos import xmp
+from annotator.formats.photos.bookkeeping import is_bookkeeping
+from annotator.formats.photos.hierarchy import Levels, edited, levels_of, path_key, without_stumps
+from annotator.formats.photos.xmp import RDF, Field
+from annotator.formats.tag_edits import Edit
+from annotator.tags import tag_key, tag_keys
 from annotator.utils.progress import say
+from annotator.wording import listing
 
 _MICROSOFT, _ACDSEE = "http://ns.microsoft.com/photo/1.0/", "http://ns.acdsee.com/iptc/1.0/"
 _MWG = "http://www.metadataworkinggroup.com/schemas/keywords/"
@@ -34,14 +34,16 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 def with_keywords(
-    packet: bytes, place: object, edit: Edit, paths: list[Levels], record: xmp.Record
+    packet: bytes, place: object, edit: Edit, paths: list[Levels], record: xmp.ExportRecord
 ) -> bytes:
     """The packet with `edit` applied to its entries, and with those of `paths` that it lacks."""
     from defusedxml import minidom
 
     if unwritable := next(filter(NOT_IN_XML.search, levels_of(paths)), None):
         raise InputError(f"XMP cannot hold the control character in the tag {unwritable!r}.")
-    whole = keys(xmp.read_keywords(packet, place).tags) | keys(levels_of(paths)) | edit.removed
+    whole = (
+        tag_keys(xmp.read_keywords(packet, place).tags) | tag_keys(levels_of(paths)) | edit.removed
+    )
     document = minidom.parseString(xmp.trimmed(packet) or xmp.EMPTY)
     graph = document.getElementsByTagNameNS(RDF, "RDF")[0]
     descriptions = _elements(graph) or [_new_description(graph)]
@@ -93,7 +95,7 @@ def _edit_list(
     items, before = [], []
     for item in (item for one in lists for item in _elements(one) if _text(item)):
         path = xmp.split(_text(item), field.levels, lambda text: tag_key(text) in whole)
-        if keys(path) <= whole or not is_bookkeeping(path):
+        if tag_keys(path) <= whole or not is_bookkeeping(path):
             items.append(item)
             before.append(path)
     after = without_stumps(before, [edited(path, edit) for path in before], paths)
@@ -120,12 +122,12 @@ def _missing(present: list[Levels], paths: list[Levels]) -> list[Levels]:
             implied.update([path[:depth], (key,)])
 
     for path in present:
-        imply(folded(path))
+        imply(path_key(path))
     missing = set()
     for path in sorted(paths, key=len, reverse=True):
-        if folded(path) not in implied:
+        if path_key(path) not in implied:
             missing.add(path)
-            imply(folded(path))
+            imply(path_key(path))
     return [path for path in dict.fromkeys(paths) if path in missing]
 
 

@@ -3,53 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from annotator.features.descriptor import Features
 from annotator.kernels.distances import Metric, sample_rows
 from annotator.kernels.functions import Kernel, Kind, exponential
-from annotator.kernels.neighbours import Neighbours, nearest
+from annotator.kernels.neighbours import AllImages, DistanceMatrix, Neighbours, nearest
 from annotator.kernels.space import LARGEST_RANK, NEIGHBOURS, Basis, Space
-from annotator.utils.parallel import matmul
 from annotator.utils.storable import storable
-
-_DENSE_TAGS = 300  # Up to here a dense product is the faster.
-
-
-class AllImages(NamedTuple):
-    """Every image as a candidate but each asking image's `own` row. Compare `Neighbours`."""
-
-    own: np.ndarray | None
-
-    def of(self, images: slice | np.ndarray) -> AllImages:
-        return AllImages(None if self.own is None else self.own[images])
-
-    def products(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        out = matmul(a, b.T)
-        if self.own is not None:
-            out[np.arange(len(out)), self.own] = -np.inf
-        return out
-
-    def votes(self, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
-        tags = labels.astype(np.float32)
-        return weights @ (tags.toarray() if tags.shape[1] <= _DENSE_TAGS else tags)
-
-
-class DistanceMatrix(NamedTuple):
-    """The distance between every two images. Compare `Neighbours`."""
-
-    distances: np.ndarray
-
-    def distance_to(self, members: np.ndarray) -> np.ndarray:
-        return self.distances[members].min(axis=0, initial=np.inf)
-
-    def nearest_among(self, members: np.ndarray) -> np.ndarray:
-        if len(members) == 0:
-            return np.full(len(self.distances), -1)
-        return members[self.distances[members].argmin(axis=0)]
 
 
 @storable("KernelBasis")

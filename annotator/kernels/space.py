@@ -6,19 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from annotator.features.descriptor import Features
 from annotator.kernels.distances import Metric
 from annotator.kernels.functions import Kernel, Kind
-from annotator.kernels.neighbours import Neighbours
+from annotator.kernels.neighbours import AllImages, DistanceMatrix, Neighbours
 from annotator.utils import memory
 from annotator.utils.memo import Memo
-
-if TYPE_CHECKING:
-    from annotator.kernels.exact import AllImages, DistanceMatrix
 
 NEIGHBOURS = 64
 LARGEST_RANK = 3072

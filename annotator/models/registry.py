@@ -31,28 +31,35 @@ class Method:
 
 METHODS = {
     "frequency": Method(
-        "Most frequent", "Gives every image the commonest tags.", "frequency:Frequency"
+        "Most frequent", "Gives every image the commonest tags.", "baselines.frequency:Frequency"
     ),
-    "jec": Method("JEC", "Copies tags from the five nearest images.", "jec:JEC"),
-    "tagprop": Method("TagProp", "Neighbours vote, under a learned metric.", "tagprop:TagProp"),
-    "2pknn": Method("2PKNN", "Each tag's nearest images vote.", "two_pass:TwoPassKNN"),
-    "svm": Method("SVM", "A linear SVM for each tag.", "svm:SVM", {"kernel": "linear"}),
+    "jec": Method("JEC", "Copies tags from the five nearest images.", "baselines.jec:JEC"),
+    "tagprop": Method(
+        "TagProp", "Neighbours vote, under a learned metric.", "baselines.tagprop:TagProp"
+    ),
+    "2pknn": Method("2PKNN", "Each tag's nearest images vote.", "baselines.two_pass:TwoPassKNN"),
+    "svm": Method("SVM", "A linear SVM for each tag.", "papers.svm:SVM", {"kernel": "linear"}),
     "svm-vt": Method(
         "SVM-VT",
         "A linear SVM with the published tolerance loss.",
-        "svm:SVM",
+        "papers.svm:SVM",
         {"kernel": "linear", "loss": "vt"},
     ),
-    "ksvm": Method("KSVM", "A kernel SVM for each tag.", "svm:SVM"),
+    "ksvm": Method("KSVM", "A kernel SVM for each tag.", "papers.svm:SVM"),
     "ksvm-vt": Method(
-        "KSVM-VT", "A kernel SVM with the published tolerance loss.", "svm:SVM", {"loss": "vt"}
+        "KSVM-VT",
+        "A kernel SVM with the published tolerance loss.",
+        "papers.svm:SVM",
+        {"loss": "vt"},
     ),
-    "dmbrm": Method("DMBRM", "A generative model of tags and visual terms.", "dmbrm:DMBRM"),
-    "svm-dmbrm": Method("SVM-DMBRM", "SVMs and DMBRM, fused with the weight λ.", "hybrid:SVMDMBRM"),
+    "dmbrm": Method("DMBRM", "A generative model of tags and visual terms.", "papers.dmbrm:DMBRM"),
+    "svm-dmbrm": Method(
+        "SVM-DMBRM", "SVMs and DMBRM, fused with the weight λ.", "papers.hybrid:SVMDMBRM"
+    ),
     "ksvm-relaxed": Method(
         "Relaxed KSVM",
         "A kernel SVM that asks less of confusing negatives.",
-        "svm:SVM",
+        "papers.svm:SVM",
         {"loss": "relaxed"},
     ),
     "best": Method(
@@ -78,18 +85,18 @@ FURTHER_METHODS = {
     "crm": Method(
         "CRM",
         "A kernel density over the images, whose tags share one probability.",
-        "relevance:RelevanceModel",
+        "baselines.relevance:RelevanceModel",
         {"words": "multinomial"},
     ),
     "mbrm": Method(
         "MBRM",
         "A kernel density over the images, with a probability for each tag.",
-        "relevance:RelevanceModel",
+        "baselines.relevance:RelevanceModel",
     ),
     "2pknn-ml": Method(
         "2PKNN+ML",
         "2PKNN under a metric that is learned for a large margin.",
-        "two_pass:TwoPassKNN",
+        "baselines.two_pass:TwoPassKNN",
         {"refined": False, "learn_metric": True},
     ),
     "tagprop-plain": _plain("tagprop", "TagProp as published."),

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from annotator.collection import Collection
 from annotator.features import classic
-from annotator.formats.text import counted, listing
 from annotator.models.registry import PLAIN_FORMS
 from annotator.pipeline import experiments
 from annotator.pipeline.study import Study
+from annotator.wording import counted, listing
 
 NO_BENCHMARK = (
     "These images and tags are not those of the papers' benchmarks (Corel-5k, ESP Game and "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from annotator.models.tolerance import Tolerance
+from annotator.models.papers.tolerance import Tolerance
 from annotator.pipeline.study import Study
 from annotator.utils.progress import track
 

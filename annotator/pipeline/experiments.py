@@ -10,7 +10,7 @@ from annotator import metrics
 from annotator.collection import Collection
 from annotator.features.descriptor import Features
 from annotator.kernels import space_for
-from annotator.models.fusion import Fusion
+from annotator.models.papers.fusion import Fusion
 from annotator.pipeline.study import Study
 from annotator.utils import progress
 from annotator.utils.resources import DATA
@@ -62,33 +62,28 @@ def hide_tags(labels: sparse.csr_array, share: float, seed: int = 0) -> sparse.c
     return kept
 
 
-def _scores_with_hidden_tags(study: Study, method: str, share: float, seed: int) -> np.ndarray:
+def _scores_with_hidden_tags(study: Study, method: str, share: float) -> np.ndarray:
     """Of the test images, after hiding a `share` of the training tags."""
     study.require_test_images()
     if share == 0:
         return study.run(method).scores
 
     def compute() -> np.ndarray:
-        labels = hide_tags(study.collection.labels[study.train], share, seed)
+        labels = hide_tags(study.collection.labels[study.train], share, 0)
         # An image that has lost all its tags is no longer a negative for anything.
         tagged = np.diff(labels.indptr) > 0
         rows = study.train[tagged]
         model = study.fit(study.make(method), space_for(study.features[rows]), rows, labels[tagged])
         return model.decision_function(study.features[study.test])
 
-    return study.cached(("hidden scores", study.inputs_of(method), share, seed), compute)
-
-
-def with_hidden_tags(study: Study, method: str, share: float, seed: int = 0) -> dict[str, float]:
-    """`metrics.evaluate` after hiding a `share` of the training tags; test tags stay whole."""
-    return metrics.evaluate(study.truth, _scores_with_hidden_tags(study, method, share, seed))
+    return study.cached(("hidden scores", study.inputs_of(method), share), compute)
 
 
 def at_every_top(study: Study, method: str, hidden: float = 0) -> pd.DataFrame:
     """The measures, with a row for each number of tags from 1 to 20."""
 
     def compute() -> pd.DataFrame:
-        scores = _scores_with_hidden_tags(study, method, hidden, 0)
+        scores = _scores_with_hidden_tags(study, method, hidden)
         quality = metrics.mean_average_precision(study.truth, scores)
         return metrics.sweep_top(study.truth, scores).set_index("top").assign(map=quality)
 

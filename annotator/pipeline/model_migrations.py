@@ -12,9 +12,9 @@ from scipy.special import logit
 from annotator.features.descriptor import Features
 from annotator.kernels.exact import KernelBasis
 from annotator.kernels.space import Basis
+from annotator.models.papers.svm import SVM
+from annotator.models.papers.svm_training import LowRankSVMs
 from annotator.models.solvers.ridge import LinearModel
-from annotator.models.svm import SVM
-from annotator.models.svm_training import LowRankSVMs
 from annotator.utils.storable import storable
 
 State = dict[str, Any]

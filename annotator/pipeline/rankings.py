@@ -132,7 +132,7 @@ def calibrated(run: Run, rows: np.ndarray, columns: list[int], knots: int = 2048
     return np.column_stack([np.interp(*curve) for curve in curves])
 
 
-class Found(NamedTuple):
+class Retrieved(NamedTuple):
     """Images by falling probability of having every tag asked for, and whether each does."""
 
     rows: np.ndarray
@@ -143,12 +143,12 @@ class Found(NamedTuple):
 
 def search(
     rows: np.ndarray, probabilities: np.ndarray, relevant: np.ndarray, known: np.ndarray
-) -> Found:
+) -> Retrieved:
     """`probabilities` is `rows` × tags, taken as independent. Only `known` rows are measured."""
     joint = probabilities.astype(float).prod(axis=1)
     order = np.argsort(-joint, kind="stable")
     quality = metrics.average_precision(relevant[known], joint[known])
-    return Found(rows[order], joint[order], relevant[order], quality)
+    return Retrieved(rows[order], joint[order], relevant[order], quality)
 
 
 class Comparison(NamedTuple):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from annotator import models, user_methods
+from annotator import models
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.features.descriptor import Features
@@ -18,7 +18,8 @@ from annotator.kernels import space_for
 from annotator.kernels.neighbours import Neighbours
 from annotator.kernels.space import Space
 from annotator.models.ordering import in_content_order
-from annotator.models.tolerance import Tolerance
+from annotator.models.papers.tolerance import Tolerance
+from annotator.pipeline.user_methods import registry as user_methods
 from annotator.review.verdicts import confirmed_absent
 from annotator.storage.cache import Cache, digest
 from annotator.storage.sharing import SharedResults, sharing, timed
@@ -27,7 +28,8 @@ from annotator.utils.blas import one_blas_thread
 from annotator.utils.memo import Memo
 
 if TYPE_CHECKING:
-    from annotator.audit import Audit
+    from annotator.audit.auditor import Auditor
+    from annotator.audit.images.duplicates import Duplicates
     from annotator.models.base import Tagger
 
 Value = TypeVar("Value")
@@ -244,8 +246,14 @@ class Study:
             lambda: Tolerance(self.train_space, labels, confirmed_absent=absent, rows=self.train)
         )
 
-    def audit(self, *, skip_decided: bool = True) -> Audit:
-        from annotator.audit import Audit
+    def audit(self, *, skip_decided: bool = True) -> Auditor:
+        from annotator.audit.auditor import Auditor
 
         collection = self.collection if skip_decided else replace(self.collection, verdicts={})
-        return Audit(collection, self.space, self.tag_vectors, cached=self.cached)
+        return Auditor(collection, self.space, self.tag_vectors, cached=self.cached)
+
+    def near_duplicates(self) -> Duplicates:
+        """Find them without the audit of the tags, or what only that needs."""
+        from annotator.audit.auditor import Auditor
+
+        return Auditor(self.collection, self.space, cached=self.cached).near_duplicates

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -148,7 +147,9 @@ class Model:
             block = features[rows]
             is_trusted = ~self.is_unfamiliar(block) if likely else np.ones(len(block), bool)
             scores, probabilities = (one[:, known] for one in self._scores(block, is_trusted))
-            yield from _ranked(names[rows], tags, scores, probabilities, top, min_probability)
+            yield from ranked_suggestions(
+                names[rows], tags, scores, probabilities, top, min_probability
+            )
 
     def suggest_for_files(
         self,
@@ -169,7 +170,7 @@ class Model:
         return list(found), skipped
 
 
-def _ranked(
+def ranked_suggestions(
     names: Sequence[str],
     tags: Sequence[str],
     scores: np.ndarray,
@@ -185,19 +186,6 @@ def _ranked(
     for name, columns, own, chances in zip(names, ranked, scores, probabilities, strict=True):
         for column in columns[chances[columns] >= (min_probability or 0)]:
             yield Suggestion(name, tags[column], float(own[column]), float(chances[column]))
-
-
-def tag_the_rest(
-    study: Study, model: Model, *, top: int | None = None, min_probability: float | None = None
-) -> tuple[list[Suggestion], list[str]]:
-    """The tags to keep for the untagged images, and the images that show an unseen subject."""
-    from annotator.pipeline.untagged import untagged_probabilities
-
-    rows, probabilities, is_unseen = untagged_probabilities(study, model)
-    names = [study.collection.images[row] for row in rows]
-    least = SURE_FROM if min_probability is None else max(min_probability, 1e-6)
-    found = _ranked(names, model.tags, probabilities, probabilities, top, least) if names else ()
-    return list(found), list(compress(names, is_unseen))
 
 
 def learn(described: Described, method: str = DEFAULT_METHOD) -> Model:

@@ -5,17 +5,17 @@ Unlike new files, these have neighbours in the collection, tagged or not, which 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
-from annotator.search.groups import Hierarchy
+from annotator.models.likely import SURE_FROM
+from annotator.pipeline.study import Study
+from annotator.pipeline.tagging import Model, Suggestion, ranked_suggestions
+from annotator.search.groups import Dendrogram
 from annotator.search.projection import Projection
-
-if TYPE_CHECKING:
-    from annotator.pipeline.study import Study
-    from annotator.pipeline.tagging import Model
 
 _NEIGHBOURS = 6
 _NEIGHBOURS_WEIGHT = 0.4
@@ -38,7 +38,7 @@ def untagged_probabilities(study: Study, model: Model) -> Untagged:
         is_unseen = np.zeros(len(others), bool)
         probabilities = np.zeros((len(others), len(collection.tags)), np.float32)
     else:
-        hierarchy = Hierarchy(Projection.fit(features)(features))
+        hierarchy = Dendrogram(Projection.fit(features)(features))
         is_unseen = hierarchy.unseen(is_whole)[others] | model.is_unfamiliar(features[others])
         probabilities = _smoothed(study, others, model.tagger.predict_proba(features[others]))
         probabilities[is_unseen] = 0
@@ -57,3 +57,18 @@ def _smoothed(study: Study, rows: np.ndarray, probabilities: np.ndarray) -> np.n
     own, theirs = (logit(np.clip(one, 1e-3, 1 - 1e-3)) for one in (probabilities, around))
     mixed = expit((1 - _NEIGHBOURS_WEIGHT) * own + _NEIGHBOURS_WEIGHT * theirs)
     return np.where(probabilities > 0, mixed, 0)
+
+
+def tag_the_rest(
+    study: Study, model: Model, *, top: int | None = None, min_probability: float | None = None
+) -> tuple[list[Suggestion], list[str]]:
+    """The tags to keep for the untagged images, and the images that show an unseen subject."""
+    rows, probabilities, is_unseen = untagged_probabilities(study, model)
+    names = [study.collection.images[row] for row in rows]
+    least = SURE_FROM if min_probability is None else max(min_probability, 1e-6)
+    found = (
+        ranked_suggestions(names, model.tags, probabilities, probabilities, top, least)
+        if names
+        else ()
+    )
+    return list(found), list(compress(names, is_unseen))

@@ -4,40 +4,40 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from annotator.collection import Collection
-from annotator.formats.text import listing
+from annotator.wording import listing
 
 if TYPE_CHECKING:
-    from annotator.audit import DuplicateGroup
+    from annotator.audit.images.groups import DuplicateGroup
 
 _MOST_PICTURES, _MOST_SIMILAR, _MOST_TAGS = 4, 3, 8
 
 
-class Picture(NamedTuple):
+class Exhibit(NamedTuple):
     image: str
     split: str
     tags: str
 
 
-class Card(NamedTuple):
+class ReportCard(NamedTuple):
     """`more` counts the pictures that are left out."""
 
     title: str
-    pictures: Sequence[Picture]
+    pictures: Sequence[Exhibit]
     reason: str = ""
     badge: str = ""
     similar: Sequence[str] = ()
     more: int = 0
 
 
-def picture(collection: Collection, image: str) -> Picture:
+def picture(collection: Collection, image: str) -> Exhibit:
     if (row := collection.row_of.get(image)) is None:
-        return Picture(image, "", "not in the collection")
+        return Exhibit(image, "", "not in the collection")
     tags = collection.tags_of(row)
     shown = ", ".join(tags[:_MOST_TAGS]) + (", …" if len(tags) > _MOST_TAGS else "")
-    return Picture(image, collection.split_of(row), shown or "no tags")
+    return Exhibit(image, collection.split_of(row), shown or "no tags")
 
 
-def of_row(collection: Collection, row: Mapping[Any, Any]) -> Card:
+def of_row(collection: Collection, row: Mapping[Any, Any]) -> ReportCard:
     """A row of any table of findings, with whichever of its columns the user has kept."""
     if "image" in row:
         images = [row[column] for column in ("image", "other") if column in row]
@@ -45,7 +45,7 @@ def of_row(collection: Collection, row: Mapping[Any, Any]) -> Card:
         images = [*row["tag_images"][:2], *row["other_images"][:2]]
     is_probability = "image" in row and "tag" in row and isinstance(row.get("score"), float)
     title = _title(row)
-    return Card(
+    return ReportCard(
         title,
         [picture(collection, str(image)) for image in images],
         str(row.get("reason", "")).removeprefix(f"{title}. "),
@@ -65,7 +65,7 @@ def _title(row: Mapping[Any, Any]) -> str:
     return f"{kind}: {tags}" if kind else tags
 
 
-def of_group(collection: Collection, group: "DuplicateGroup") -> Card:
+def of_group(collection: Collection, group: "DuplicateGroup") -> ReportCard:
     pictures = [picture(collection, image) for image in group.images]
     # One of each split comes first, so that a leak can be seen however many copies there are.
     firsts = {one.split: one for one in reversed(pictures)}
@@ -76,8 +76,8 @@ def of_group(collection: Collection, group: "DuplicateGroup") -> Card:
     reason = "They look nearly the same."
     if group.differing_tags:
         reason += f" Only some have {listing(group.differing_tags)}."
-    return Card(title, shown, reason, more=len(pictures) - len(shown))
+    return ReportCard(title, shown, reason, more=len(pictures) - len(shown))
 
 
-def of_rows(collection: Collection, rows: Iterable[Mapping[Any, Any]]) -> list[Card]:
+def of_rows(collection: Collection, rows: Iterable[Mapping[Any, Any]]) -> list[ReportCard]:
     return [of_row(collection, row) for row in rows]

@@ -1,15 +1,17 @@
 """An audit as one page: the verdict, the worst tags, and the leading findings of each kind."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from annotator import __version__
-from annotator.audit import Audit, duplicate_groups, find_bad_images
+from annotator.audit.auditor import Auditor
 from annotator.audit.rules import Outcome
 from annotator.report import cards
 from annotator.report.rendering import render
+from annotator.utils.atomic import replacing
 
 _CARDS, _CARDS_IN_NOTEBOOK = 24, 4
 _WORST_TAGS = 10
@@ -20,18 +22,26 @@ class Section(NamedTuple):
     name: str
     title: str
     lead: str
-    cards: list[cards.Card]
+    cards: list[cards.ReportCard]
     is_wide: bool = False
 
 
-def report_html(audit: Audit, outcomes: Sequence[Outcome] = (), *, is_inline: bool = False) -> str:
+def write_report(audit: Auditor, path: Path, outcomes: Sequence[Outcome] = ()) -> None:
+    page = report_html(audit, outcomes)
+    with replacing(path) as temporary:
+        temporary.write_text(page, "utf-8")
+
+
+def report_html(
+    audit: Auditor, outcomes: Sequence[Outcome] = (), *, is_inline: bool = False
+) -> str:
     """A whole document, or if `is_inline` a shorter fragment for a notebook."""
     collection, summary = audit.collection, audit.summary()
     most = _CARDS_IN_NOTEBOOK if is_inline else _CARDS
-    groups = duplicate_groups(audit) if audit.has_features else []
+    groups = audit.duplicate_groups() if audit.has_features else []
     leaks = [group for group in groups if group.is_leak]
     copies = [group for group in groups if not group.is_leak]
-    bad = find_bad_images(collection, audit.space)
+    bad = audit.bad_images()
 
     def of_groups(name: str, title: str, found: list, about: str) -> Section:
         shown = [cards.of_group(collection, group) for group in found[:most]]
@@ -64,11 +74,11 @@ def report_html(audit: Audit, outcomes: Sequence[Outcome] = (), *, is_inline: bo
     )
 
 
-def _shown(shown: Sequence[cards.Card], total: int) -> str:
+def _shown(shown: Sequence[cards.ReportCard], total: int) -> str:
     return f"These are the first {len(shown):,} of {total:,}." if total > len(shown) else ""
 
 
-def _of_tags(audit: Audit, kind: str, flagged: int, most: int) -> Section:
+def _of_tags(audit: Auditor, kind: str, flagged: int, most: int) -> Section:
     found = audit.ranked(kind, None, None, flagged=True)
     if kind == "missing":  # A swap is shown once, as a wrong tag.
         found = found.take(found.partner < 0)
@@ -81,7 +91,7 @@ def _of_tags(audit: Audit, kind: str, flagged: int, most: int) -> Section:
     return Section(kind, f"{kind.capitalize()} tags", lead, shown)
 
 
-def _of_bad_images(audit: Audit, bad: pd.DataFrame, most: int) -> Section:
+def _of_bad_images(audit: Auditor, bad: pd.DataFrame, most: int) -> Section:
     """The worst of each fault in turn, so that a common one does not hide the others."""
     turns = bad.groupby("fault").cumcount().sort_values(kind="stable")
     table = bad.loc[turns.index[:most].sort_values()]

@@ -8,8 +8,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from annotator.collection import Collection
-from annotator.formats.text import counted
 from annotator.storage.thumbnails import data_url
+from annotator.wording import counted
 
 # With the number of cards that a page has, these two keep it under 10 MB.
 _PICTURE_BYTES = 7_000_000

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from annotator.errors import InputError
-from annotator.formats.spreadsheet import csv_text
+from annotator.formats.reading.spreadsheet import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd

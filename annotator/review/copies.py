@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from annotator.formats import ReadOptions, read_collection
-from annotator.review import register
-from annotator.review.likeness import marks_of, sample_of
+from annotator.formats.files import read_collection
 from annotator.review.log import ReviewLog
-from annotator.review.pictures import Known, Pictures
-from annotator.review.register import Entry, Reading, place_of
+from annotator.review.recognition import register
+from annotator.review.recognition.likeness import marks_of, sample_of
+from annotator.review.recognition.pictures import Known, Pictures
+from annotator.review.recognition.register import Entry, Reading, place_of
 from annotator.storage.database import transaction
 from annotator.storage.records import Records
 
@@ -20,12 +20,12 @@ def register_copy(log: ReviewLog, out: Path) -> None:
     """
     source = log.source
     path = out / source.source.name if source.source.is_file() and out.is_dir() else out
-    copy = read_collection(path, source.options or ReadOptions(), with_pictures=False)
+    copy = read_collection(path, source.origin.options, with_pictures=False)
     sample, excluded = sample_of(Pictures(copy)), log.snapshot().collection.excluded
     entry = Entry(
         str(place_of(copy)), sample, reading=Reading.of(copy), marks=marks_of(copy, sample)
     )
-    entry = replace(entry, started_untagged=source.started_untagged)
+    entry = replace(entry, started_untagged=source.origin.started_untagged)
     with transaction(write=True) as db:
         known = register.entries(db)
         earlier = next((n for n, one in known.items() if one.place == entry.place), None)

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from annotator.errors import InputError
-from annotator.formats.builder import clean_tag
-from annotator.formats.splits import split_named
-from annotator.formats.spreadsheet import unguard
-from annotator.formats.tables.cells import UNKNOWN, as_flag
-from annotator.formats.tables.header import plain
-from annotator.formats.text import check_size, counted
+from annotator.formats.reading.cells import UNKNOWN, as_flag
+from annotator.formats.reading.header import plain
+from annotator.formats.reading.splits import split_named
+from annotator.formats.reading.spreadsheet import unguard
+from annotator.formats.reading.text import check_size
 from annotator.review.exchange import import_review
 from annotator.review.log import ReviewLog
-from annotator.review.pictures import loose_name
+from annotator.review.recognition.pictures import loose_name
 from annotator.review.snapshot import Action
 from annotator.review.steps import Decide, Exclude, Move, Speller
+from annotator.tags import clean_tag
 from annotator.utils import limits
 from annotator.utils.progress import say
+from annotator.wording import counted
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50

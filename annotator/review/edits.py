@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from annotator.collection import TEST, VALIDATION, Collection
-from annotator.review.verdicts import folded, pair_matrix, verdicts_on
+from annotator.review.verdicts import pair_matrix, verdicts_on
+from annotator.tags import alphabetical, tag_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,23 +19,23 @@ if TYPE_CHECKING:
 Verdict = tuple[str, str, bool]
 
 
-def _columns_by_folded_tag(collection: Collection) -> dict[str, int]:
-    return {folded(tag): column for column, tag in enumerate(collection.tags)}
+def _columns_by_key(collection: Collection) -> dict[str, int]:
+    return {tag_key(tag): column for column, tag in enumerate(collection.tags)}
 
 
 def rows_with(collection: Collection, tag: str) -> np.ndarray:
-    column = _columns_by_folded_tag(collection).get(folded(tag), -1)
+    column = _columns_by_key(collection).get(tag_key(tag), -1)
     entries = np.flatnonzero(collection.labels.indices == column)
     return np.searchsorted(collection.labels.indptr, entries, side="right") - 1
 
 
 def with_pairs_set(collection: Collection, verdicts: Iterable[Verdict]) -> Collection:
     tags = list(collection.tags)
-    columns = _columns_by_folded_tag(collection)
+    columns = _columns_by_key(collection)
     answers = {}
     for image, tag, present in verdicts:
         if (row := collection.row_of.get(image)) is not None:
-            column = columns.setdefault(folded(tag), len(tags))
+            column = columns.setdefault(tag_key(tag), len(tags))
             if column == len(tags):
                 tags.append(tag)
             answers[row, column] = present
@@ -54,9 +55,9 @@ def images_with(collection: Collection, tag: str) -> list[str]:
 
 
 def tags_given(collection: Collection, image: str) -> set[str]:
-    """An image's own tags, folded; none for an image that is not there."""
+    """The keys of an image's own tags; none for an image that is not there."""
     row = collection.row_of.get(image)
-    return set() if row is None else set(map(folded, collection.tags_of(row)))
+    return set() if row is None else set(map(tag_key, collection.tags_of(row)))
 
 
 def untouched(collection: Collection, images: Iterable[str]) -> set[str]:
@@ -68,19 +69,19 @@ def untouched(collection: Collection, images: Iterable[str]) -> set[str]:
 
 def machine_tagged(collection: Collection, tag: str) -> list[str]:
     marked = collection.machine_tags.items()
-    return [image for image, tags in marked if folded(tag) in map(folded, tags)]
+    return [image for image, tags in marked if tag_key(tag) in map(tag_key, tags)]
 
 
 def respelled(collection: Collection, spellings: Iterable[str]) -> Collection:
     """With each of these tags in this letter case."""
-    spelling = {folded(tag): tag for tag in spellings}
+    spelling = {tag_key(tag): tag for tag in spellings}
     if not spelling:
         return collection
     machine_tags = {
-        image: [spelling.get(folded(tag), tag) for tag in tags]
+        image: [spelling.get(tag_key(tag), tag) for tag in tags]
         for image, tags in collection.machine_tags.items()
     }
-    tags = [spelling.get(folded(tag), tag) for tag in collection.tags]
+    tags = [spelling.get(tag_key(tag), tag) for tag in collection.tags]
     return updated(_relabelled(collection, tags, collection.labels), machine_tags=machine_tags)
 
 
@@ -90,8 +91,8 @@ def with_verdicts(
     """With these answers as the last word on their pairs; None takes the last word back."""
     touched: dict[str, dict[str, bool]] = {}
     for image, tag, present in answers:
-        if (own := touched.get(folded(tag))) is None:
-            own = touched[folded(tag)] = dict(verdicts_on(collection, tag))
+        if (own := touched.get(tag_key(tag))) is None:
+            own = touched[tag_key(tag)] = dict(verdicts_on(collection, tag))
         if present is None:
             own.pop(image, None)
         else:
@@ -107,7 +108,7 @@ def with_marks_renamed(collection: Collection, tag: str, target: str, merges: bo
 
     def renamed(tags_on: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
         return {
-            image: [target if folded(one) == folded(tag) else one for one in tags]
+            image: [target if tag_key(one) == tag_key(tag) else one for one in tags]
             for image, tags in tags_on.items()
         }
 
@@ -121,7 +122,7 @@ def with_machine_tags(collection: Collection, pairs: Iterable[Verdict]) -> Colle
     for image, tag, present in pairs:
         own = changed.get(image, old.get(image, ()))
         if (present or own) and image in collection.row_of:
-            changed[image] = [one for one in own if folded(one) != folded(tag)]
+            changed[image] = [one for one in own if tag_key(one) != tag_key(tag)]
             if present:
                 changed[image] = [*changed[image], tag]
     if not changed:
@@ -167,7 +168,7 @@ def as_exported(collection: Collection) -> Collection:
 def _relabelled(collection: Collection, tags: list[str], labels: sparse.csr_array) -> Collection:
     """As `Collection.with_tags`, without a Python step for each image."""
     used = np.flatnonzero(np.bincount(labels.indices, minlength=len(tags))).tolist()
-    order = sorted(used, key=lambda column: (tags[column].casefold(), tags[column]))
+    order = sorted(used, key=lambda column: alphabetical(tags[column]))
     if order != list(range(len(tags))):
         labels = _tidied(labels[:, order])
     return updated(collection, tags=tuple(tags[column] for column in order), labels=labels)

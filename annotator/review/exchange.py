@@ -10,11 +10,11 @@ from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.review.edits import tags_given
 from annotator.review.log import ReviewLog
-from annotator.review.pictures import Known
+from annotator.review.recognition.pictures import Known
 from annotator.review.snapshot import IMPORTED, Action
 from annotator.review.steps import Rule, SourceEdit, Step, is_name, step_from_json
 from annotator.review.tracked import not_found
-from annotator.review.verdicts import folded, folded_set
+from annotator.tags import tag_key, tag_keys
 
 FORMAT = "annotator-review"
 VERSION = 2
@@ -123,7 +123,7 @@ def _append_new(
         settled = {
             here
             for here, one in theirs.items()
-            if one.tags is not None and folded_set(one.tags) == tags_given(current, here)
+            if one.tags is not None and tag_keys(one.tags) == tags_given(current, here)
         }
         for step in document.steps:
             if step.id in ids:
@@ -142,7 +142,7 @@ def _append_new(
 
 
 def _only_respells(rule: Rule) -> bool:
-    return folded(rule.tag) == folded(rule.target)
+    return tag_key(rule.tag) == tag_key(rule.target)
 
 
 def _names_here(log: ReviewLog, document: Document) -> dict[str, str]:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from annotator import formats
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.files import SOURCE, write_table
+from annotator.formats.files import SOURCE, write_collection, write_table
+from annotator.formats.reading.spreadsheet import csv_text
+from annotator.formats.registry import WRITERS
 from annotator.review.copies import register_copy
 from annotator.review.edits import as_exported, differences
 from annotator.review.log import ReviewLog
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CHANGES = "changes"
-FORMATS = (SOURCE, *formats.WRITERS, CHANGES)
+FORMATS = (SOURCE, *WRITERS, CHANGES)
 
 
 def kept(log: ReviewLog, *, original: bool = False) -> Collection:
@@ -50,12 +51,12 @@ def export(
     )
     if (
         (is_in_place or format == SOURCE)
-        and source.is_split_made
+        and source.origin.is_split_made
         and (original or not _moves(log.as_read, log.snapshot()))
     ):
         # Our own split is no part of the user's files until they move an image.
         collection = replace(collection, has_split=False)
-    formats.write_collection(collection, format, out, overwrite=overwrite)
+    write_collection(collection, format, out, overwrite=overwrite)
     if format == SOURCE and not is_in_place:
         register_copy(log, target)
     return reopened(log, exported=not original) if reaches_source else log
@@ -63,7 +64,7 @@ def export(
 
 def _write_changes(log: ReviewLog, out: Path, overwrite: bool) -> None:
     changes = pending_changes(log.as_read, log.snapshot())
-    text = formats.csv_text(changes.columns, changes.itertuples(index=False))
+    text = csv_text(changes.columns, changes.itertuples(index=False))
     write_table(log.source, text.encode(errors="replace"), out, overwrite=overwrite)
 
 
@@ -83,8 +84,8 @@ def embed(log: ReviewLog, *, original: bool = False) -> int:
 
 def _reaches(source: Collection, target: Path) -> bool:
     """Whether writing there may change what the source is read as."""
-    if source.tag_file:
-        return target.is_file() and target.samefile(source.tag_file)
+    if source.origin.tag_file:
+        return target.is_file() and target.samefile(source.origin.tag_file)
     folder = source.source.resolve()
     return target.is_relative_to(folder) or folder.is_relative_to(target)
 

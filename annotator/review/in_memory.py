@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from annotator.collection import Collection
 from annotator.review.log import ReviewLog
-from annotator.review.pictures import Pictures
+from annotator.review.recognition.pictures import Pictures
 from annotator.review.snapshot import Action, Snapshot
 from annotator.review.steps import Move, Step, replay
 

@@ -10,13 +10,13 @@ from dataclasses import replace
 from annotator.errors import InputError
 from annotator.review import tracked
 from annotator.review.edits import Verdict
-from annotator.review.pictures import Known, Pictures
+from annotator.review.recognition.pictures import Known, Pictures
 from annotator.review.snapshot import Action, Snapshot
 from annotator.review.steps import Decide, Speller, Step, replay, step_from_json
 from annotator.review.tracked import DROPPED, FOUND, Tracked
-from annotator.review.verdicts import folded
 from annotator.storage.database import store_file, transaction
 from annotator.storage.records import Records
+from annotator.tags import tag_key
 from annotator.utils import limits
 from annotator.utils.collector import collector_paused
 
@@ -186,14 +186,14 @@ class ReviewLog:
     def speller(self) -> Speller:
         """Gives a typed tag as the collection spells it, or trimmed if it is new."""
         tags = (*self.source.tags, *self._recent[-1].collection.tags)
-        known = {folded(tag): tag for tag in tags}
+        known = {tag_key(tag): tag for tag in tags}
 
         def spell(tag: str) -> str:
             if not tag.strip():
                 raise InputError("A tag cannot be empty.")
-            if ";" in tag and folded(tag) not in known:
+            if ";" in tag and tag_key(tag) not in known:
                 raise InputError(f"“{tag}”: a semicolon separates tags. Enter them one by one.")
             limits.check(len(tag), limits.TAG_CHARACTERS, "characters a tag", f"“{tag[:30]}…”")
-            return known.setdefault(folded(tag), tag.strip())
+            return known.setdefault(tag_key(tag), tag.strip())
 
         return spell

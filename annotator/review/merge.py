@@ -11,17 +11,18 @@ from dataclasses import replace
 from typing import Any
 
 from annotator.collection import Collection
-from annotator.formats.text import counted
 from annotator.review import tracked
 from annotator.review.log import ReviewLog
-from annotator.review.pictures import Pictures
+from annotator.review.recognition.pictures import Pictures
 from annotator.review.steps import Imply, Rename, Rule, SourceEdit, Step, Suggest, step_from_json
 from annotator.review.tracked import DROPPED, FOUND, IGNORED, LOST, Tracked
-from annotator.review.verdicts import folded, folded_set, verdicts_on
+from annotator.review.verdicts import verdicts_on
 from annotator.storage.cache import digest
 from annotator.storage.database import store_file, transaction
 from annotator.storage.records import Records
+from annotator.tags import tag_key, tag_keys
 from annotator.utils.progress import say
+from annotator.wording import counted
 
 # How an edit to the source stands to the decisions.
 _UNRELATED, _OVERRULES, _CONFLICTS = range(3)
@@ -47,7 +48,7 @@ def merge(
     stamps, source = tracked.listing(pictures), pictures.collection
     names = "\0".join((*source.images, "", *sorted(source.validation)))
     content = digest(
-        stamps, names, source.tags, source.labels, source.is_test, source.is_split_made
+        stamps, names, source.tags, source.labels, source.is_test, source.origin.is_split_made
     )
     if listings.only["merged"] == [content, images.seal] and not by_name:
         return log
@@ -116,9 +117,9 @@ def _source_edits(
         for image in names.intersection(step.touched()):
             steps_on[image].append(step)
     unsettled = {
-        new.name: (folded_set(old.tags), folded_set(new.tags))
+        new.name: (tag_keys(old.tags), tag_keys(new.tags))
         for old, new in changed
-        if folded_set(new.tags) not in (folded_set(old.tags), _shown(now.collection, new.name))
+        if tag_keys(new.tags) not in (tag_keys(old.tags), _shown(now.collection, new.name))
     }
     ruled = {
         image for image, steps in steps_on.items() if any(isinstance(step, Rule) for step in steps)
@@ -154,13 +155,11 @@ def _spelled(collection: Collection, image: str) -> list[str]:
     return [*collection.tags_of(collection.row_of[image]), *collection.machine_tags.get(image, ())]
 
 
-def _shown(collection: Collection, image: str) -> frozenset[str]:
-    return folded_set(_spelled(collection, image))
+def _shown(collection: Collection, image: str) -> set[str]:
+    return tag_keys(_spelled(collection, image))
 
 
-def _outdated_exports(
-    log: ReviewLog, changes: Mapping[str, tuple[frozenset[str], frozenset[str]]]
-) -> set[str]:
+def _outdated_exports(log: ReviewLog, changes: Mapping[str, tuple[set[str], set[str]]]) -> set[str]:
     """The images whose tags went from (old, new) of `changes` as some of the steps took them.
 
     That is an export which was copied over the source after the review had moved on. Taken for
@@ -185,20 +184,20 @@ def _outdated_exports(
 def _tag_edits(
     current: Collection, old: Tracked, new: Tracked, steps: Sequence[Step]
 ) -> Iterator[_Edit]:
-    image, was, now = new.name, folded_set(old.tags), folded_set(new.tags)
-    shown, first = _shown(current, image), folded_set(new.first_tags)
-    spelling = {folded(tag): tag for tag in (*_spelled(current, image), *(new.tags or ()))}
+    image, was, now = new.name, tag_keys(old.tags), tag_keys(new.tags)
+    shown, first = _shown(current, image), tag_keys(new.first_tags)
+    spelling = {tag_key(tag): tag for tag in (*_spelled(current, image), *(new.tags or ()))}
     # A rule that the source does not hold yet falls with the tags that it rests on.
     edited, gone, ruled, unwritten = set(was ^ now), set(was - now), set[str](), set[str]()
     last_edit = {
-        folded(tag): at
+        tag_key(tag): at
         for at, step in enumerate(steps)
         if isinstance(step, SourceEdit)
         for tag in step.tags_on.get(image, ())
     }
     for at, step in enumerate(steps):
         if isinstance(step, Rule):
-            tag, target = pair = folded(step.tag), folded(step.target)
+            tag, target = pair = tag_key(step.tag), tag_key(step.target)
             reached = pair if isinstance(step, Rename) else (target,)
             ruled.update(reached)
             is_written = target in was and (isinstance(step, Imply) or tag not in was)
@@ -223,7 +222,7 @@ def _other_edits(
     image = new.name
     if old.tags != new.tags:
         for tag in set(new.tags or ()).difference(old.tags or (), _spelled(current, image)):
-            if folded(tag) in folded_set(old.tags):
+            if tag_key(tag) in tag_keys(old.tags):
                 yield _UNRELATED, "spellings", (image, tag)
     if new.split not in ("", old.split, current.split_of(current.row_of[image])):
         standing = _CONFLICTS if old.split in ("", new.first_split) else _OVERRULES

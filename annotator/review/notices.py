@@ -4,16 +4,17 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from annotator.formats.text import counted, listing
-from annotator.review import register
 from annotator.review.edits import tags_given
 from annotator.review.log import ReviewLog
+from annotator.review.recognition import register
 from annotator.review.snapshot import Snapshot
 from annotator.review.steps import SourceEdit
 from annotator.review.tracked import DROPPED, IGNORED, LOST, Tracked
-from annotator.review.verdicts import folded, verdicts_on
+from annotator.review.verdicts import verdicts_on
 from annotator.storage.database import transaction
 from annotator.storage.records import Records
+from annotator.tags import tag_key
+from annotator.wording import counted, listing
 
 
 class Conflict(NamedTuple):
@@ -48,7 +49,7 @@ def conflicts(now: Snapshot) -> list[Conflict]:
         if isinstance(step, SourceEdit) and step.is_conflict:
             for image, tag, present in step.verdicts:
                 is_open = image in collection.row_of and image not in verdicts_on(collection, tag)
-                if is_open and (folded(tag) in tags_given(collection, image)) == present:
+                if is_open and (tag_key(tag) in tags_given(collection, image)) == present:
                     sides = (f"not “{tag}”", f"“{tag}”")
                     found.append(Conflict(image, sides[not present], sides[present], step.action))
             for image, split in step.moves:

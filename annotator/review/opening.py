@@ -4,37 +4,21 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from annotator.collection import Collection
+from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection
-from annotator.review import exchange, notices, register
-from annotator.review.identity import as_known, recognise
+from annotator.formats.files import read_collection
+from annotator.review import exchange, notices
 from annotator.review.log import ReviewLog
 from annotator.review.merge import merge
-from annotator.review.pictures import Pictures
+from annotator.review.recognition import register
+from annotator.review.recognition.identity import as_known, recognise
+from annotator.review.recognition.pictures import Pictures
 from annotator.review.split import further_test_rows, with_stored_split
 from annotator.review.upgrade import upgrade
 from annotator.utils.collector import collector_paused
 from annotator.utils.resources import DEMO
 
 DEFAULT_OPTIONS = ReadOptions()
-
-
-def open_collection(
-    source: str | Path, options: ReadOptions = DEFAULT_OPTIONS, *, original: bool = False
-) -> Collection:
-    """Read a tag file, a folder or "demo", with its stored split and the saved decisions.
-
-    `original` leaves the decisions out.
-
-    Examples
-    --------
-    >>> collection = open_collection("demo")
-    >>> len(collection), "animal" in collection.tags
-    (1922, True)
-    """
-    log = open_review(source, options)
-    return log.source if original else reviewed(log)
 
 
 def reviewed(log: ReviewLog) -> Collection:
@@ -62,7 +46,7 @@ def open_review(
     pictures.collection = with_stored_split(pictures, number)
     upgrade(pictures, number)
     log = merge(pictures, number, read_at, by_name=by_name, exported=bool(exported))
-    may_grow = unsplit.started_untagged and not unsplit.has_split
+    may_grow = unsplit.origin.started_untagged and not unsplit.has_split
     if may_grow and (added := further_test_rows(log.source, log.snapshot().kept)):
         pictures.collection = unsplit
         pictures.collection = with_stored_split(pictures, number, added)
@@ -73,7 +57,7 @@ def open_review(
 def reopened(log: ReviewLog, *, by_name: bool = False, exported: bool = False) -> ReviewLog:
     """With the source as it is on disk now."""
     source, number = log.source, log.number if exported else None
-    return open_review(source.source, source.options, by_name=by_name, exported=number)
+    return open_review(source.source, source.origin.options, by_name=by_name, exported=number)
 
 
 def attach(log: ReviewLog, other: int) -> ReviewLog:

@@ -12,10 +12,11 @@ from scipy import sparse
 
 from annotator.collection import Collection, Skipped
 from annotator.errors import InputError
-from annotator.formats.text import counted
 from annotator.review.edits import Verdict, rows_with
 from annotator.review.steps import Rename, SourceEdit, Step
-from annotator.review.verdicts import decided, folded, verdicts_on
+from annotator.review.verdicts import decided, verdicts_on
+from annotator.tags import tag_key
+from annotator.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,7 +117,7 @@ class Snapshot:
 
     def outcome(self, image: str, tag: str, present: bool) -> str:
         """What became of the proposal to make a tag present or absent: accepted, rejected or ""."""
-        if (folded(tag) in map(folded, self.tags_of(image))) == present:
+        if (tag_key(tag) in map(tag_key, self.tags_of(image))) == present:
             return "accepted"
         return "rejected" if image in verdicts_on(self.collection, tag) else ""
 

@@ -10,11 +10,11 @@ from itertools import compress
 import numpy as np
 from scipy import sparse
 
-from annotator.camera_raw import developed_rows
 from annotator.collection import Collection
-from annotator.review.pictures import Known, Pictures
+from annotator.review.recognition.pictures import Known, Pictures
 from annotator.storage.database import transaction
 from annotator.storage.records import Records
+from annotator.utils.camera_raw import developed_rows
 
 TEST_SHARE = 0.2
 _LEAST_SHARE = 0.15
@@ -33,7 +33,7 @@ def with_stored_split(pictures: Pictures, number: int, added: Sequence[int] = ()
     # One that has gone is kept in case it returns. Without a stamp it is not searched for again.
     gone = [one._replace(stamp=None) for at, one in enumerate(stored) if at not in found]
     rows = sorted({*found.values(), *added})
-    if not rows and collection.started_untagged:
+    if not rows and collection.origin.started_untagged:
         return collection
     rows = rows or np.flatnonzero(make_split(collection)).tolist()
     pictures.read(rows)
@@ -42,7 +42,7 @@ def with_stored_split(pictures: Pictures, number: int, added: Sequence[int] = ()
             splits.refresh(db).set_only(db, test_images)
     is_test = np.zeros(len(collection), bool)
     is_test[rows] = True
-    return replace(collection, is_test=is_test, has_split=True, is_split_made=True)
+    return replace(collection, is_test=is_test, has_split=True).with_origin(is_split_made=True)
 
 
 def further_test_rows(source: Collection, reviewed: Collection) -> list[int]:

@@ -15,10 +15,11 @@ from typing import Any, ClassVar, Self
 
 from annotator.collection import SPLITS, TEST, VALIDATION, Collection
 from annotator.errors import InputError
-from annotator.formats.text import counted
 from annotator.review import edits
 from annotator.review.edits import Verdict, images_with, machine_tagged, tags_given
-from annotator.review.verdicts import folded, is_marked_absent, verdicts_on
+from annotator.review.verdicts import is_marked_absent, verdicts_on
+from annotator.tags import tag_key
+from annotator.wording import counted
 
 # Gives a typed tag as the collection spells it.
 Speller = Callable[[str], str]
@@ -171,7 +172,7 @@ class Decide(_Pairs):
 
     def _changes(self, current: Collection, image: str, tag: str, present: bool) -> bool:
         is_decided = verdicts_on(current, tag).get(image) == present
-        return not is_decided or (folded(tag) in tags_given(current, image)) != present
+        return not is_decided or (tag_key(tag) in tags_given(current, image)) != present
 
     def apply(self, collection: Collection) -> Collection:
         partly = collection.partly_tagged | edits.untouched(collection, self.touched())
@@ -202,9 +203,11 @@ class Suggest(_Pairs):
         return 0
 
     def _changes(self, current: Collection, image: str, tag: str, present: bool) -> bool:
-        if folded(tag) in map(folded, current.machine_tags.get(image, ())):
+        if tag_key(tag) in map(tag_key, current.machine_tags.get(image, ())):
             return not present
-        is_settled = image in verdicts_on(current, tag) or folded(tag) in tags_given(current, image)
+        is_settled = image in verdicts_on(current, tag) or tag_key(tag) in tags_given(
+            current, image
+        )
         return present and not (is_settled or is_marked_absent(current, image, tag))
 
     def apply(self, collection: Collection) -> Collection:
@@ -272,12 +275,12 @@ class Rename(Rule):
         if self.images is not None:
             return self
         images = [*images_with(current, self.tag), *machine_tagged(current, self.tag)]
-        others = set(map(folded, current.tags)) - {folded(self.tag)}
-        return replace(self, images=images, merges=folded(self.target) in others)
+        others = set(map(tag_key, current.tags)) - {tag_key(self.tag)}
+        return replace(self, images=images, merges=tag_key(self.target) in others)
 
     def apply(self, collection: Collection) -> Collection:
         tag, target = self.tag, self.target
-        if folded(tag) == folded(target):
+        if tag_key(tag) == tag_key(target):
             return edits.respelled(collection, [target])
         holders = self._holders(images_with(collection, tag))
         answers: list[tuple[str, str, bool | None]] = [(image, target, None) for image in holders]

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from annotator.collection import Collection
 from annotator.review import edits
-from annotator.review.pictures import Known, Pictures
-from annotator.review.verdicts import folded
+from annotator.review.recognition.pictures import Known, Pictures
+from annotator.tags import tag_key
 
 # A dropped image was excluded and has since left the source. An ignored one is lost, and the
 # user has been told.
@@ -56,12 +56,12 @@ class Tracked(NamedTuple):
             first_tags=tags if is_new else self.first_tags,
             first_split=split if is_new else self.first_split,
             tags=tags,
-            split="" if source.is_split_made else split,
+            split="" if source.origin.is_split_made else split,
         )
 
 
 def _folder(source: Collection) -> Path:
-    return source.tag_file.parent if source.tag_file else source.source
+    return source.origin.tag_file.parent if source.origin.tag_file else source.source
 
 
 def not_found(name: str) -> str:
@@ -92,11 +92,11 @@ def before_review(source: Collection, tracked: Iterable[tuple[str, Tracked]]) ->
     for name, one in tracked:
         row = source.row_of[name]
         if one.first_tags is not None and one.first_tags != (tags := source.tags_of(row)):
-            now = set(map(folded, tags))
+            now = set(map(tag_key, tags))
             pairs += [(name, tag, False) for tag in tags]
             pairs += [(name, tag, True) for tag in one.first_tags]
-            spellings |= {tag for tag in one.first_tags if folded(tag) in now and tag not in tags}
-        if not source.is_split_made and one.first_split not in ("", source.split_of(row)):
+            spellings |= {tag for tag in one.first_tags if tag_key(tag) in now and tag not in tags}
+        if not source.origin.is_split_made and one.first_split not in ("", source.split_of(row)):
             moves.append((name, one.first_split))
     restored = edits.respelled(edits.with_pairs_set(source, pairs), sorted(spellings))
     restored = edits.with_splits(restored, moves)

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from annotator.collection import Collection
-from annotator.review import exchange, register
-from annotator.review.identity import v1_namesakes
+from annotator.review import exchange
 from annotator.review.log import ReviewLog
-from annotator.review.pictures import Known, Pictures
+from annotator.review.recognition import register
+from annotator.review.recognition.identity import v1_namesakes
+from annotator.review.recognition.pictures import Known, Pictures
 from annotator.review.steps import Rule, Step, step_from_json
 from annotator.storage.database import store_file, transaction
 from annotator.storage.records import Records
+from annotator.tags import tag_keys
 
 
 def upgrade(pictures: Pictures, number: int) -> None:
@@ -49,7 +51,7 @@ def _less_exported_rules(
 
     def tags_in(collection: Collection) -> list[set[str]]:
         rows = (collection.row_of[image] for image in sampled)
-        return [{tag.casefold() for tag in collection.tags_of(row)} for row in rows]
+        return [tag_keys(collection.tags_of(row)) for row in rows]
 
     written, now = 0, tags_in(source)
     while tags_in(current) != now:

@@ -3,25 +3,14 @@
 It is the reviewer's, or else the source's, where that marks a tag as absent or unknown.
 """
 
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from annotator.collection import Collection
-
-
-@lru_cache(maxsize=2**16)
-def folded(tag: str) -> str:
-    """The form in which two spellings of one tag are equal."""
-    return unicodedata.normalize("NFC", tag.strip()).lower()
-
-
-def folded_set(tags: Iterable[str] | None) -> frozenset[str]:
-    return frozenset(map(folded, tags or ()))
+from annotator.tags import tag_key
 
 
 def pair_matrix(pairs: Any, shape: tuple[int, int]) -> sparse.csr_array:
@@ -32,7 +21,7 @@ def pair_matrix(pairs: Any, shape: tuple[int, int]) -> sparse.csr_array:
 
 def verdicts_on(collection: Collection, tag: str) -> Mapping[str, bool]:
     """The images on which the tag was confirmed (True) or ruled out (False)."""
-    return collection.verdicts.get(folded(tag), {})
+    return collection.verdicts.get(tag_key(tag), {})
 
 
 def _answered(collection: Collection, answers: set[bool]) -> sparse.csr_array:
@@ -49,14 +38,14 @@ def _marked(collection: Collection, tags_on: Mapping[str, Sequence[str]]) -> spa
     """The pairs that the source marks, less those that an image has been given since."""
     row_of = collection.row_of
     column_of = {
-        folded(tag): column for column, tag in enumerate(collection.tags if tags_on else ())
+        tag_key(tag): column for column, tag in enumerate(collection.tags if tags_on else ())
     }
     pairs = [
         (row_of[image], column)
         for image, tags in tags_on.items()
         if image in row_of
         for tag in tags
-        if (column := column_of.get(folded(tag))) is not None
+        if (column := column_of.get(tag_key(tag))) is not None
     ]
     marked = pair_matrix(pairs, collection.labels.shape)
     return marked > collection.labels if pairs else marked
@@ -79,4 +68,4 @@ def confirmed_absent(collection: Collection) -> sparse.csr_array:
 
 
 def is_marked_absent(collection: Collection, image: str, tag: str) -> bool:
-    return folded(tag) in map(folded, collection.absent.get(image, ()))
+    return tag_key(tag) in map(tag_key, collection.absent.get(image, ()))

@@ -26,7 +26,7 @@ _CHANCE = 0.15
 _NAMES = 4
 
 
-class Hierarchy:
+class Dendrogram:
     """Average linkage. In a large collection it joins a sample, and each image goes with the
     nearest of those."""
 
@@ -79,7 +79,7 @@ class Group(NamedTuple):
 
 @one_blas_thread()
 def groups_to_name(
-    index: Index, hierarchy: Hierarchy, collection: Collection, among: Iterable[str] | None = None
+    index: Index, hierarchy: Dendrogram, collection: Collection, among: Iterable[str] | None = None
 ) -> list[Group]:
     """The largest first, of all images or of those `among`.
 

@@ -30,7 +30,7 @@ _LEAST_FIT = 0.6
 _MOST_ANSWERS, _MOST_GIVEN, _MOST_PRESUMED = 1500, 200, 300
 
 
-class Found(NamedTuple):
+class Candidates(NamedTuple):
     """The images that are still open for a tag, likeliest first.
 
     Unless the ranking `is_learned`, its `probabilities` are only similarities.
@@ -107,7 +107,7 @@ class Index:
         examples: Sequence[str] = (),
         *,
         phrase: str | None = None,
-    ) -> Found:
+    ) -> Candidates:
         """Rank by what `collection` says of `tag`, by `examples`, and by a `phrase` for it, which
         is the tag itself by default.
 
@@ -123,17 +123,17 @@ class Index:
         is_listed[[self.row_of[one] for one in collection.excluded if one in self.row_of]] = False
         rows = np.flatnonzero(is_listed)
         rows = rows[np.argsort(-logits[rows], kind="stable")]
-        return Found(rows, expit(logits[rows]), concept.phrase is not None)
+        return Candidates(rows, expit(logits[rows]), concept.phrase is not None)
 
     @one_blas_thread()
-    def search_like(self, file: Path) -> Found:
+    def search_like(self, file: Path) -> Candidates:
         """By similarity to a picture that is not in the collection."""
         features, _, skipped = describe_files([file], self._recipe)
         if features is None:
             raise InputError(f"The example cannot be used: {skipped[0].reason}.")
         likeness = similarity(self.points, self.projection(features))[:, 0]
         rows = np.argsort(-likeness, kind="stable")
-        return Found(rows, likeness[rows], knows_text=False, is_learned=False)
+        return Candidates(rows, likeness[rows], knows_text=False, is_learned=False)
 
     @one_blas_thread()
     def learn(self, text: str, feedback: Feedback) -> tuple[Concept, np.ndarray]:

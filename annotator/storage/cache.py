@@ -58,7 +58,7 @@ def _feed(state: Any, part: Any) -> None:
         raise TypeError(f"cannot take the digest of a {type(part).__name__}")
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     last_used: float
     size: int
     path: Path
@@ -143,7 +143,7 @@ class Cache:
             os.utime(folder)
         return folder
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[CacheEntry]:
         """Least recently used first."""
         found = []
         for path in self.folder.glob("*"):
@@ -151,7 +151,7 @@ class Cache:
                 with suppress(FileNotFoundError, ValueError):
                     status = path.stat()
                     size = int(path.stem.split("-")[-1]) if path.is_dir() else status.st_size
-                    found.append(Entry(status.st_mtime, size, path))
+                    found.append(CacheEntry(status.st_mtime, size, path))
         return sorted(found)
 
     def trim(self, size: int) -> int:

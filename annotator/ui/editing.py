@@ -12,16 +12,17 @@ from typing import Any
 import streamlit as st
 
 from annotator.errors import InputError
-from annotator.formats.text import counted
 from annotator.review.snapshot import Action, Snapshot
 from annotator.review.steps import BY_HAND, Decide, Step
 from annotator.storage.cache import digest
-from annotator.ui import events, state, toasts
-from annotator.ui.gallery import Card, Proposal
 from annotator.ui.image_actions import step_for
+from annotator.ui.session import state
 from annotator.ui.session.shared import SharedCollection
-from annotator.ui.text import plain
 from annotator.ui.view import View
+from annotator.ui.widgets import events, toasts
+from annotator.ui.widgets.gallery import Card, Proposal
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 _REASONS = {
     "accepted": "suggestion accepted",

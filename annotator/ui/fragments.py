@@ -6,9 +6,10 @@ from functools import wraps
 import streamlit as st
 
 from annotator.errors import InputError
-from annotator.ui import editing, image_view, toasts
+from annotator.ui import editing, image_view
 from annotator.ui.view import current
-from annotator.ui.wording import for_page
+from annotator.ui.widgets import toasts
+from annotator.ui.widgets.wording import for_page
 
 
 def live(draw: Callable[[], None]) -> Callable[[], None]:

@@ -6,12 +6,14 @@ import streamlit as st
 from streamlit.navigation.page import Page
 
 from annotator.errors import InputError
-from annotator.ui import editing, events, first_steps, image_view, sidebar, state, status, toasts
-from annotator.ui.events import ASSETS, asset
-from annotator.ui.session import imports
+from annotator.ui import editing, image_view, sidebar, status
+from annotator.ui.session import imports, state
 from annotator.ui.session.shared import OPENING
+from annotator.ui.start import first_steps
 from annotator.ui.view import View
-from annotator.ui.wording import for_page
+from annotator.ui.widgets import events, toasts
+from annotator.ui.widgets.events import ASSETS, asset
+from annotator.ui.widgets.wording import for_page
 
 _NEED_NO_TAGS = {"", "open", "images", "vocabulary", "history", "export", "map", "search", "tag"}
 

@@ -9,21 +9,22 @@ import streamlit as st
 
 from annotator.collection import SPLITS, TEST, TRAIN
 from annotator.errors import InputError
-from annotator.formats.text import counted
 from annotator.kernels.neighbours import Neighbours
 from annotator.models import METHODS
 from annotator.pipeline.study import Study
 from annotator.review.steps import BY_HAND, Exclude, Move
 from annotator.storage.thumbnails import thumbnail
-from annotator.ui import editing, events, state, toasts, widgets
-from annotator.ui.gallery import gallery
+from annotator.ui import editing
 from annotator.ui.naming import SEARCH_PAGE
-from annotator.ui.session import tasks
+from annotator.ui.session import state, tasks
 from annotator.ui.session.jobs import Job, StoppedError
 from annotator.ui.session.shared import SharedCollection
-from annotator.ui.text import plain
 from annotator.ui.view import View
-from annotator.ui.wording import for_page
+from annotator.ui.widgets import elements, events, toasts
+from annotator.ui.widgets.gallery import gallery
+from annotator.ui.widgets.text import plain
+from annotator.ui.widgets.wording import for_page
+from annotator.wording import counted
 
 _NEIGHBOURS = 6
 _TAGS_SCORED = 6
@@ -99,7 +100,7 @@ def _tags(view: View, image: str) -> None:
     data = {
         "image": image,
         "tags": [{"text": tag, "kind": kind} for tag, kind in tags.items()],
-        "vocabulary": widgets.by_frequency(collection)[:_TAGS_OFFERED],
+        "vocabulary": elements.by_frequency(collection)[:_TAGS_OFFERED],
     }
     events.mount("tag_editor", "tags", data)
     split = collection.split_of(collection.row_of[image])
@@ -134,7 +135,7 @@ def _scores(view: View, image: str, row: int) -> None:
     table = table[table.index.isin([*own, *table.index[:_TAGS_SCORED]])]
     table.insert(0, "has it", ["yes" if tag in own else "" for tag in table.index])
     formats = {m: st.column_config.NumberColumn(format="%.2f") for m in methods}
-    widgets.table(
+    elements.table(
         table.reset_index(names="tag"),
         formats | {"tag": {"label": "Tag", "pinned": True}},
         row_height=28,

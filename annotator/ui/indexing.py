@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from annotator.ui import waiting
 from annotator.ui.view import View
+from annotator.ui.widgets import waiting
 
 if TYPE_CHECKING:
     from annotator.search.index import Index

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review.snapshot import Action
 from annotator.review.steps import Decide
 from annotator.storage.cache import digest
-from annotator.ui import editing, state, ticks
-from annotator.ui.gallery import Card, gallery
-from annotator.ui.text import plain
+from annotator.ui import editing, ticks
+from annotator.ui.session import state
 from annotator.ui.view import View
+from annotator.ui.widgets.gallery import Card, gallery
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 if TYPE_CHECKING:
     from annotator.search.groups import Group

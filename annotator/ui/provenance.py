@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.pipeline.current_tags import CurrentTags
-from annotator.ui import widgets
 from annotator.ui.session import tasks
-from annotator.ui.text import plain
 from annotator.ui.view import View
+from annotator.ui.widgets import elements
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +47,7 @@ def download(view: View, label: str, table: pd.DataFrame, name: str, top: int | 
         parts.append(f"top-{top}")
     facts["decisions"] = view.trained.decisions_since(view.shared.source)
     table = table.rename(columns={"map": "map_all_images"}).assign(**facts)
-    widgets.download_menu(label, table, "-".join(parts))
+    elements.download_menu(label, table, "-".join(parts))
 
 
 def current_tags(view: View) -> CurrentTags:
@@ -57,5 +57,5 @@ def current_tags(view: View) -> CurrentTags:
 def learned_column(current: CurrentTags, tag: str) -> int:
     """Ends the page for a tag that came after the last training."""
     if tag not in current.column_of:
-        widgets.nothing_here(f"The models have not seen “{plain(tag)}” yet. Retrain first.")
+        elements.nothing_here(f"The models have not seen “{plain(tag)}” yet. Retrain first.")
     return current.column_of[tag]

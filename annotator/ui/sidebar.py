@@ -6,10 +6,11 @@ import streamlit as st
 
 from annotator.errors import InputError
 from annotator.models import DEFAULT_METHOD, METHODS
-from annotator.ui import controls, state, user_methods
-from annotator.ui.session import sources
+from annotator.ui import user_methods
+from annotator.ui.session import sources, state
 from annotator.ui.session.shared import SharedCollection, Specs, open_shared
-from annotator.ui.waiting import wait
+from annotator.ui.widgets import controls
+from annotator.ui.widgets.waiting import wait
 
 
 def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review import notices, opening
 from annotator.review.notices import Offer
-from annotator.ui import editing, state
+from annotator.ui import editing
+from annotator.ui.session import state
 from annotator.ui.session.shared import SharedCollection
-from annotator.ui.text import plain
 from annotator.ui.view import View
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 RETRAIN_PAGE, HISTORY_PAGE = "pages/fix/retrain.py", "pages/fix/history.py"
 TO_SETTLE = "To settle"

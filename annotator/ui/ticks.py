@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review.steps import Decide, Step, Suggest
 from annotator.storage.cache import digest
-from annotator.ui import editing, toasts
-from annotator.ui.gallery import Tick
+from annotator.ui import editing
 from annotator.ui.view import View
+from annotator.ui.widgets import toasts
+from annotator.ui.widgets.gallery import Tick
+from annotator.wording import counted
 
 Pair = tuple[str, str]
 

@@ -4,11 +4,10 @@ import os
 from weakref import WeakKeyDictionary
 
 from annotator.models.registry import ALL_METHODS, METHODS, Method
-from annotator.ui import state
-from annotator.ui.session import sources
+from annotator.pipeline.user_methods.registry import NAMED
+from annotator.ui.session import sources, state
 from annotator.ui.session.shared import SharedCollection
 from annotator.ui.view import View
-from annotator.user_methods import NAMED
 
 _versions: WeakKeyDictionary[SharedCollection, dict[str, str]] = WeakKeyDictionary()
 

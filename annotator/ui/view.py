@@ -12,16 +12,16 @@ from annotator.models import METHODS
 from annotator.pipeline.study import Study
 from annotator.review.edits import Verdict
 from annotator.review.snapshot import Snapshot
-from annotator.ui import state, waiting
-from annotator.ui.gallery import Card, Picture
-from annotator.ui.session import tasks
+from annotator.ui.session import state, tasks
 from annotator.ui.session.jobs import Job
 from annotator.ui.session.shared import SharedCollection, Specs
 from annotator.ui.session.tasks import Arguments, Task
-from annotator.ui.wording import for_page
+from annotator.ui.widgets import waiting
+from annotator.ui.widgets.gallery import Card, Thumbnail
+from annotator.ui.widgets.wording import for_page
 
 if TYPE_CHECKING:
-    from annotator.audit import Audit
+    from annotator.audit.auditor import Auditor
 
 Result = TypeVar("Result")
 
@@ -60,7 +60,7 @@ class View:
         return self.wait(self.shared.submit(self.study, task, *arguments))
 
     @property
-    def audit(self) -> "Audit":
+    def audit(self) -> "Auditor":
         self.shared.audited.add(self.specs)
         return self.compute(tasks.audit)
 
@@ -91,9 +91,9 @@ class View:
     def trained_methods(self) -> list[str]:
         return [method for method in METHODS if self.study.has_run(method)]
 
-    def picture(self, image: str) -> Picture:
+    def picture(self, image: str) -> Thumbnail:
         collection = self.now.collection
-        return Picture(image, collection.files[collection.row_of[image]])
+        return Thumbnail(image, collection.files[collection.row_of[image]])
 
     def card(self, image: str, focus: Sequence[str] = ()) -> Card:
         """The image with its tags as they are now, those in `focus` first."""

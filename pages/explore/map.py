@@ -1,27 +1,29 @@
 import numpy as np
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review.edits import Verdict
 from annotator.review.snapshot import Snapshot
 from annotator.review.steps import Decide
-from annotator.review.verdicts import folded, verdicts_on
-from annotator.ui import controls, editing, fragments, provenance, widgets
-from annotator.ui.gallery import paged_gallery
-from annotator.ui.image_map import Colouring, image_map
+from annotator.review.verdicts import verdicts_on
+from annotator.tags import tag_key
+from annotator.ui import editing, fragments, provenance
+from annotator.ui.explore.image_map import Colouring, image_map
 from annotator.ui.session import tasks
-from annotator.ui.text import TERMS, plain
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.gallery import paged_gallery
+from annotator.ui.widgets.text import TERMS, plain
+from annotator.wording import counted
 
 REASON = "map"
 
 view = current()
-widgets.heading(
+elements.heading(
     "Map",
     "Similar images lie close together. Point at one to see it. Drag a lasso around some to tag "
     "them; hold Shift to add another, and double click to clear.",
 )
-toolbar = widgets.toolbar()
+toolbar = elements.toolbar()
 with toolbar:
     colours = ["Tag", "Tolerance t", "Error"] if view.trained.collection.can_train else ["Tag"]
     colour_by = controls.choice("Colour by", colours, "colour")
@@ -57,7 +59,7 @@ def changes(now: Snapshot, images: list[str], tag: str, present: bool) -> tuple[
         image: step.reason
         for step in now.steps
         for image, other, _ in step.pairs
-        if folded(other) == folded(tag)
+        if tag_key(other) == tag_key(tag)
     }
     answers, has_tag = verdicts_on(now.collection, tag), now.has_tag(collection, tag)
     differing = [image for image in images if has_tag[collection.row_of[image]] != present]
@@ -80,9 +82,9 @@ def bulk_button(verb: str, images: list[str], tag: str, present: bool) -> int:
 
 @fragments.live
 def the_map() -> None:
-    tags = widgets.by_frequency(view.now.collection)
+    tags = elements.by_frequency(view.now.collection)
     with toolbar:
-        tag = "" if colour_by == "Error" else widgets.tag_choice(tags) or ""
+        tag = "" if colour_by == "Error" else elements.tag_choice(tags) or ""
     colours, said = colouring(tag)
     rows = image_map(view, points, colours, subject=(id(view.shared), view.specs, len(points)))
     if said:
@@ -92,11 +94,11 @@ def the_map() -> None:
             f"{counted(len(points), 'image')} · features: {plain(provenance.features(view))}"
         )
     if not len(rows):
-        widgets.nothing_here("Drag around a group of points, and its images appear here.")
+        elements.nothing_here("Drag around a group of points, and its images appear here.")
 
     images = [collection.images[row] for row in rows]
     st.subheader(f"{counted(len(rows), 'image')} selected", anchor=False)
-    with widgets.toolbar():
+    with elements.toolbar():
         chosen = st.selectbox(
             "Tag for all of them",
             tags,

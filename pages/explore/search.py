@@ -4,14 +4,16 @@ import streamlit as st
 from annotator.features import encoders
 from annotator.review.edits import machine_tagged, rows_with
 from annotator.review.steps import Decide
-from annotator.search.index import Found, Index, NothingToGoByError
+from annotator.search.index import Candidates, Index, NothingToGoByError
 from annotator.search.phrases import needs_text_model
-from annotator.ui import controls, editing, indexing, retrieval, state, teaching, widgets
-from annotator.ui.gallery import Card, Picture, gallery, paged_gallery
-from annotator.ui.session import transfer
-from annotator.ui.text import plain
+from annotator.ui import editing, indexing
+from annotator.ui.explore import retrieval, teaching
+from annotator.ui.session import state, transfer
 from annotator.ui.view import current
-from annotator.ui.wording import for_page
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.gallery import Card, Thumbnail, gallery, paged_gallery
+from annotator.ui.widgets.text import plain
+from annotator.ui.widgets.wording import for_page
 
 BY_ANYTHING, BY_METHOD = "A phrase, a tag or an example", "Several tags, by the method"
 TAGS_OFFERED = 12
@@ -21,7 +23,7 @@ collection = view.now.collection
 example = asked.like if asked.like in collection.row_of else None
 
 
-def ranking(index: Index, tag: str, phrase: str) -> Found:
+def ranking(index: Index, tag: str, phrase: str) -> Candidates:
     """Ends the page if there is nothing to go by, with the way to get it."""
     if index.siglip and needs_text_model(phrase):
         view.wait(view.shared.searching.text_model())
@@ -32,9 +34,9 @@ def ranking(index: Index, tag: str, phrase: str) -> Found:
         if upload := st.session_state.get("example"):
             return view.wait(view.shared.searching.like(index, upload.file))
         if example and not asked.teach:
-            widgets.nothing_here("This image has no features, or not yet.")
+            elements.nothing_here("This image has no features, or not yet.")
         if index.siglip or not (encoders.installed() or "siglip" in collection.features):
-            widgets.nothing_here(for_page(error))
+            elements.nothing_here(for_page(error))
         st.info(
             f"No image has the tag “{plain(tag)}”. SigLIP's features can find any phrase. Unless "
             "they came with the collection, they are computed once, and you can search meanwhile."
@@ -48,7 +50,9 @@ def ranking(index: Index, tag: str, phrase: str) -> Found:
 def choose_example() -> None:
     upload = st.session_state["upload"]
     files = transfer.keep_uploads([(upload.name, upload.getvalue())] if upload else [])
-    st.session_state["example"] = next((Picture(name, file) for file, name in files.items()), None)
+    st.session_state["example"] = next(
+        (Thumbnail(name, file) for file, name in files.items()), None
+    )
     state.change(q=None, like=None)
 
 
@@ -71,15 +75,15 @@ def suggestions() -> None:
         "in the dashboard and choose Find similar, or give an example file."
     )
     with st.container(horizontal=True, gap="xsmall"):
-        for tag in widgets.by_frequency(collection)[:TAGS_OFFERED]:
+        for tag in elements.by_frequency(collection)[:TAGS_OFFERED]:
             st.button(plain(tag), size="small", on_click=state.change, kwargs={"q": tag})
 
 
-def results(index: Index, text: str, picture: Picture | None) -> None:
+def results(index: Index, text: str, picture: Thumbnail | None) -> None:
     found = ranking(index, text, text)
     having = [collection.images[row] for row in rows_with(collection, text)]
     having = [one for one in (*having, *machine_tagged(collection, text)) if one != example]
-    with st.form("make a tag", border=False), widgets.toolbar():
+    with st.form("make a tag", border=False), elements.toolbar():
         is_new = st.session_state.get("new tag for") != (text, picture)
         if is_new or "new tag" not in st.session_state:
             st.session_state.update({"new tag": text, "new tag for": (text, picture)})
@@ -104,7 +108,7 @@ def results(index: Index, text: str, picture: Picture | None) -> None:
 
 
 def search() -> None:
-    with widgets.toolbar():
+    with elements.toolbar():
         text = controls.text("Search for", "q", placeholder="a red car in the snow", width=420)
         with st.popover("Example file", icon=":material/image_search:"):
             st.file_uploader("An image", key="upload", on_change=choose_example)
@@ -142,7 +146,7 @@ if asked.teach:
         phrase = asked.q or ("" if is_by_example else asked.teach)
         teaching.teach(view, index, asked.teach, ranking(index, asked.teach, phrase))
 else:
-    widgets.heading("Search", "Find images by what they show, whether or not they carry a tag.")
+    elements.heading("Search", "Find images by what they show, whether or not they carry a tag.")
     if asked.tags and not asked.tab:
         state.settle(tab=BY_METHOD)
     if (

@@ -4,15 +4,17 @@ import pandas as pd
 import streamlit as st
 
 from annotator.features import registry
-from annotator.formats.text import counted
 from annotator.pipeline import rankings
 from annotator.storage.chunks import file_stamp
-from annotator.ui import controls, first_steps, state, untagged, widgets
-from annotator.ui.gallery import Card, Picture, paged_gallery
-from annotator.ui.session import tasks, transfer
-from annotator.ui.text import plain
+from annotator.ui.explore import untagged
+from annotator.ui.session import state, tasks, transfer
+from annotator.ui.start import first_steps
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.gallery import Card, Thumbnail, paged_gallery
+from annotator.ui.widgets.text import plain
 from annotator.utils.resources import install_advice
+from annotator.wording import counted
 
 view = current()
 
@@ -45,16 +47,16 @@ def chosen_files(tab: str) -> dict[Path, str]:
             "Images", accept_multiple_files=True, label_visibility="collapsed"
         )
         if not uploads:
-            widgets.nothing_here("Drop some images above. They are not added to the collection.")
+            elements.nothing_here("Drop some images above. They are not added to the collection.")
         return transfer.keep_uploads((upload.name, upload.getvalue()) for upload in uploads)
     folder = st.text_input("Folder on this computer", placeholder="~/photos/new")
     if not folder.strip():
-        widgets.nothing_here("Name a folder, and every image in it and below it is tagged.")
+        elements.nothing_here("Name a folder, and every image in it and below it is tagged.")
     return transfer.folder_images(folder)
 
 
 is_taught = not view.trained.collection.can_train
-widgets.heading(
+elements.heading(
     "Tag new images",
     "Suggestions from what you have taught."
     if is_taught
@@ -62,7 +64,7 @@ widgets.heading(
 )
 tab = controls.open_tab(["Drop files", "A folder", first_steps.UNTAGGED_TAB])
 if not view.trained.collection.tags:
-    widgets.nothing_here(
+    elements.nothing_here(
         "There is no tag to give yet. Name a group on the Overview, or teach a tag on Search."
     )
 collection, names = view.study.collection, None
@@ -70,15 +72,15 @@ if tab != first_steps.UNTAGGED_TAB:
     require_extractors()
     names = chosen_files(tab)
 elif collection.is_tagged.all():
-    widgets.nothing_here("Every image in the collection has a tag. Try new files or a folder.")
+    elements.nothing_here("Every image in the collection has a tag. Try new files or a folder.")
 
-with widgets.toolbar():
+with elements.toolbar():
     is_likely = (
         controls.choice("Give each image", ["Its likely tags", "Its top tags"], "give")
         == "Its likely tags"
     )
     if not is_likely:
-        top = widgets.top_slider(collection)
+        top = elements.top_slider(collection)
         least = controls.slider(
             "Least probability",
             range(0, 100, 5),
@@ -108,7 +110,7 @@ def name_of(image: str) -> str:
 
 def card(image: str) -> Card:
     own = table[table["image"] == image]
-    card = Card(Picture(name_of(image), Path(image)), name_of(image).rpartition("/")[2])
+    card = Card(Thumbnail(name_of(image), Path(image)), name_of(image).rpartition("/")[2])
     card.bars = dict(zip(own["tag"], own["probability"], strict=True))
     if image in unfamiliar:
         card.note = "It is unlike anything tagged."
@@ -119,10 +121,10 @@ def card(image: str) -> Card:
 
 with actions:
     named = table.assign(image=table["image"].map(name_of))
-    widgets.download("Download", named, "suggested-tags.csv")
+    elements.download("Download", named, "suggested-tags.csv")
 if skipped:
     with st.expander(f"{counted(len(skipped), 'file')} could not be read", expanded=not images):
-        widgets.table(
+        elements.table(
             pd.DataFrame(
                 [(name_of(file), why) for file, why in skipped], columns=["file", "reason"]
             )

@@ -2,14 +2,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from annotator.models.tolerance import relaxed_hinge, t_hinge
+from annotator.models.papers.tolerance import relaxed_hinge, t_hinge
 from annotator.pipeline.current_tags import CurrentTags
-from annotator.ui import controls, figures, fragments, previews, provenance, state, widgets
+from annotator.ui import fragments, provenance
 from annotator.ui.editing import proposal_card
-from annotator.ui.gallery import PAGE_SIZE, Card, paged_gallery
-from annotator.ui.session import tasks
-from annotator.ui.text import TERMS, plain
+from annotator.ui.fix import previews
+from annotator.ui.session import state, tasks
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements, figures
+from annotator.ui.widgets.gallery import PAGE_SIZE, Card, paged_gallery
+from annotator.ui.widgets.text import TERMS, plain
 
 LISTED = 960
 CHARTED = 6
@@ -23,7 +25,7 @@ PARTS = {
 }
 
 view = current()
-widgets.heading(
+elements.heading(
     "Confusing samples", f"Training images that lack a tag, yet suggest it. {TERMS['t']}"
 )
 study, collection = view.study, view.study.collection
@@ -43,7 +45,7 @@ with st.expander("The most confused tags, and what each is confused with", expan
     else:
         st.caption(f"No undecided image has t ≤ {confusing.limit:.2f} for any tag.")
 
-toolbar = widgets.toolbar()
+toolbar = elements.toolbar()
 with toolbar:
     by_audit = (
         controls.choice("Order by", ["Lowest t", "Audit's probability"], "order") != "Lowest t"
@@ -51,7 +53,7 @@ with toolbar:
 audit = view.audit if by_audit else None
 # In the order of the last training, so that deciding never changes the tag that comes first.
 most_confused = confusing.most_confused(tags.names, len(tags.names))
-offered = list(dict.fromkeys([*most_confused, *widgets.by_frequency(view.now.collection)]))
+offered = list(dict.fromkeys([*most_confused, *elements.by_frequency(view.now.collection)]))
 
 
 def card(found: np.record, tag: str) -> Card:
@@ -85,7 +87,7 @@ def images(tag: str, k: int, weights: list[float]) -> None:
 
     arrived = view.compute(tasks.current_tags, view.on_arrival((subject, k)), view.trained)
     if not len(records := listed(k, arrived)):
-        widgets.nothing_here("Nothing is left to decide for this tag. Choose another, or retrain.")
+        elements.nothing_here("Nothing is left to decide for this tag. Choose another, or retrain.")
     follows = previews.following(view, "K", k, subject)
     paged_gallery(
         records, lambda one: card(one, tag), view=(subject, k), width=210, follows=follows
@@ -100,7 +102,7 @@ def distribution(tag: str, k: int, weights: list[float]) -> None:
     table = table[~tags.has(column)[table["row"]]]
     tolerances = table["t"].mask(tags.settled[:, [column]].toarray()[table["row"], 0], 1)
     if table.empty:
-        widgets.nothing_here(f"Every training image has “{plain(tag)}”. Choose another tag.")
+        elements.nothing_here(f"Every training image has “{plain(tag)}”. Choose another tag.")
     figures_row = [
         ("Images without the tag", f"{len(table):,}", None),
         ("Lowest t", f"{tolerances.min():.2f}", TERMS["t"]),
@@ -136,7 +138,7 @@ def distribution(tag: str, k: int, weights: list[float]) -> None:
 @fragments.live
 def samples() -> None:
     with toolbar:
-        tag = widgets.tag_choice(offered, width=190)
+        tag = elements.tag_choice(offered, width=190)
         neighbours = (
             "How many nearest neighbours of each image with the tag count as its neighbours."
         )
@@ -154,12 +156,12 @@ def samples() -> None:
             for name, (label, meaning) in PARTS.items()
         ]
     if not any(weights):
-        widgets.nothing_here("Give at least one of the three scores some weight.")
+        elements.nothing_here("Give at least one of the three scores some weight.")
     column = provenance.learned_column(tags, tag)
     if not study.train_counts[column]:
-        widgets.nothing_here(f"No training image has “{plain(tag)}”. Choose another tag.")
+        elements.nothing_here(f"No training image has “{plain(tag)}”. Choose another tag.")
     if study.train_counts[column] == len(study.train):
-        widgets.nothing_here(f"Every training image has “{plain(tag)}”. Choose another tag.")
+        elements.nothing_here(f"Every training image has “{plain(tag)}”. Choose another tag.")
     if controls.open_tab(["Images", "Distribution and loss"]) == "Images":
         images(tag, k, weights)
     else:

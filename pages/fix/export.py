@@ -4,22 +4,22 @@ from typing import Any
 
 import streamlit as st
 
-from annotator import formats
 from annotator.errors import InputError
 from annotator.formats.files import SOURCE, OutputExistsError
+from annotator.formats.registry import WRITERS
 from annotator.formats.source_copy.writing import obstacle
 from annotator.review import exporting
 from annotator.review.decision_file import decide_from
 from annotator.review.edits import as_exported
 from annotator.review.exchange import write_review
-from annotator.ui import controls, toasts, widgets
 from annotator.ui.editing import refusals_shown
 from annotator.ui.session import saving, transfer
 from annotator.ui.session.jobs import Job
-from annotator.ui.text import plain
 from annotator.ui.view import current
-from annotator.ui.waiting import wait
-from annotator.ui.wording import for_page
+from annotator.ui.widgets import controls, elements, toasts
+from annotator.ui.widgets.text import plain
+from annotator.ui.widgets.waiting import wait
+from annotator.ui.widgets.wording import for_page
 
 SOURCE_HELP = "A complete copy in the layout that was read, with its other fields and pictures."
 
@@ -66,7 +66,7 @@ def was_clicked(label: str, name: str, **options: Any) -> bool:
 
 
 def save(format: str, can_download: bool) -> None:
-    with widgets.toolbar():
+    with elements.toolbar():
         suggested = str(transfer.suggested_path(collection, format))
         label = "Or save it on this computer" if can_download else "Save it on this computer"
         typed = st.text_input(label, suggested)
@@ -92,22 +92,22 @@ def embed() -> None:
         "Lightroom reads no sidecar beside a JPEG. For that, exiftool can write the keywords into "
         "the photos whose own differ. Their image data stays as it is."
     )
-    with widgets.toolbar():
+    with elements.toolbar():
         agrees = st.checkbox("Change my photos' files", key=f"embed {collection.source}")
         is_asked = was_clicked("Write into the photos", "embed", disabled=not agrees)
     start = partial(saving.embed, collection, original=shared.is_original)
     outcome(("embed", str(collection.source)), start if is_asked else None)
 
 
-widgets.heading("Export", "Take the result away. Your files change only if you save over them.")
+elements.heading("Export", "Take the result away. Your files change only if you save over them.")
 with st.card("The corrected collection"):
     no_way_back = obstacle(collection)
-    with widgets.toolbar():
-        choices = [*([] if no_way_back else [SOURCE]), *formats.WRITERS]
-        is_one_table = collection.format == "csv" and collection.tag_file
+    with elements.toolbar():
+        choices = [*([] if no_way_back else [SOURCE]), *WRITERS]
+        is_one_table = collection.format == "csv" and collection.origin.tag_file
         usual = "xmp" if collection.format == "photos" else "csv" if is_one_table else None
         format = controls.select("Format", choices, "format", usual, width=180)
-        if can_download := format != SOURCE and bool(formats.WRITERS[format].suffix):
+        if can_download := format != SOURCE and bool(WRITERS[format].suffix):
             st.download_button(
                 "Download the collection",
                 lambda: transfer.collection_bytes(as_exported(view.now.kept), format),
@@ -116,7 +116,7 @@ with st.card("The corrected collection"):
                 type="primary",
                 icon=":material/download:",
             )
-        st.caption(SOURCE_HELP if format == SOURCE else formats.WRITERS[format].help)
+        st.caption(SOURCE_HELP if format == SOURCE else WRITERS[format].help)
     save(format, can_download)
     if format == "xmp":
         embed()
@@ -130,13 +130,13 @@ with left.card("The list of changes"):
         st.info("No tag differs from the file yet.")
         st.page_link("pages/fix/review.py", label="Review tags")
     else:
-        with widgets.toolbar():
+        with elements.toolbar():
             for change in ("added", "removed"):
                 st.metric(f"Tags {change}", f"{(changes['change'] == change).sum():,}")
             if others := (changes["tag"] == "").sum():
                 st.metric("Images moved or excluded", f"{others:,}")
-            widgets.download("Download the changes", changes, f"{stem}-changes.csv")
-        widgets.table(
+            elements.download("Download the changes", changes, f"{stem}-changes.csv")
+        elements.table(
             changes[["change", "tag", "image"]].head(1000),
             height=260 if len(changes) > 6 else "content",
         )

@@ -1,14 +1,15 @@
 import pandas as pd
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review import notices, opening
 from annotator.review.snapshot import Action
 from annotator.review.steps import Exclude, Suggest
-from annotator.ui import controls, editing, status, widgets
-from annotator.ui.gallery import paged_gallery
-from annotator.ui.text import plain
+from annotator.ui import editing, status
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.gallery import paged_gallery
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 STEPS_A_PAGE = 15
 ROWS_SHOWN = 1000
@@ -25,7 +26,7 @@ def steps() -> None:
     standing = {action.id: action for action in view.now.history}
     listed |= standing
     if not listed:
-        widgets.nothing_here("Nothing has been decided yet. Start with Review.")
+        elements.nothing_here("Nothing has been decided yet. Start with Review.")
     rows = st.container(gap="xsmall")
     page = controls.pagination(-(-len(listed) // STEPS_A_PAGE))
     for action in list(listed.values())[::-1][(page - 1) * STEPS_A_PAGE : page * STEPS_A_PAGE]:
@@ -40,8 +41,8 @@ def steps() -> None:
 def machine_tags() -> None:
     pairs = [(image, tag, False) for image, tags in collection.machine_tags.items() for tag in tags]
     if not pairs:
-        widgets.nothing_here("There are no machine tags. Tag new images can give some.")
-    with widgets.toolbar():
+        elements.nothing_here("There are no machine tags. Tag new images can give some.")
+    with elements.toolbar():
         st.caption(
             "A model gave these. They are exported like the others, but nothing learns from them "
             "or is measured against them until you confirm them. Click a picture to do that."
@@ -53,8 +54,8 @@ def machine_tags() -> None:
 
 def excluded() -> None:
     if not (images := sorted(collection.excluded)):
-        widgets.nothing_here("No image is excluded. Click any picture to exclude or move it.")
-    with widgets.toolbar():
+        elements.nothing_here("No image is excluded. Click any picture to exclude or move it.")
+    with elements.toolbar():
         st.caption("They are left out of training, the audit and exports. Their files stay.")
         step = Exclude([(image, False) for image in images], reason="history")
         editing.button(view, step, f"Put back {counted(len(images), 'image')}")
@@ -70,7 +71,7 @@ def place_by_name() -> None:
 def to_settle() -> None:
     conflicts, unplaced, _ = view.shared.unsettled(view.now)
     if not conflicts and not unplaced:
-        widgets.nothing_here("Every decision has its picture, and none conflicts with the source.")
+        elements.nothing_here("Every decision has its picture, and none conflicts with the source.")
     if conflicts or any(one.is_new for one in unplaced):
         st.button(
             "Leave it so",
@@ -83,14 +84,14 @@ def to_settle() -> None:
         if own := [one[:3] for one in conflicts if one.action == action.id]:
             st.subheader(f"{counted(len(own), 'conflict')} found at {action.time}", anchor=False)
             columns = ["image", "you decided", "the source says"]
-            widgets.table(pd.DataFrame(own[:ROWS_SHOWN], columns=columns))
+            elements.table(pd.DataFrame(own[:ROWS_SHOWN], columns=columns))
             editing.undo_button(view, action, "Keep my decisions")
     if unplaced:
         st.subheader("Decisions with no picture", anchor=False)
         st.caption(plain(f"{notices.unplaced_sentence(unplaced)} They apply again if it returns."))
         rows = [(*one[:2], "yes" if one.is_replaced else "") for one in unplaced[:ROWS_SHOWN]]
         columns = ["image", "decisions", "another picture has its name"]
-        widgets.table(pd.DataFrame(rows, columns=columns))
+        elements.table(pd.DataFrame(rows, columns=columns))
         if replaced := sum(one.is_replaced for one in unplaced):
             st.button(
                 f"Give them to the {counted(replaced, 'picture')} of the same name",
@@ -100,7 +101,7 @@ def to_settle() -> None:
             )
 
 
-widgets.heading("History", "Every step of the review, newest first. Any of them can be undone.")
+elements.heading("History", "Every step of the review, newest first. Any of them can be undone.")
 sections = {
     "Steps": steps,
     "Machine tags": machine_tags,

@@ -3,13 +3,16 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from annotator.audit import DuplicateGroup, mending
-from annotator.audit.bad_images import FAULTS, still_open
-from annotator.formats.text import counted
+from annotator.audit import mending
+from annotator.audit.images.bad_images import FAULTS, still_open
+from annotator.audit.images.groups import DuplicateGroup
 from annotator.review.steps import Exclude, Move
-from annotator.ui import controls, editing, image_findings, widgets
-from annotator.ui.triage import triage
+from annotator.ui import editing
+from annotator.ui.fix import image_findings
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.triage import triage
+from annotator.wording import counted
 
 ALL, PLAIN, DIFFERING = "All", "Plain copies", "Tags differ"
 view = current()
@@ -53,7 +56,7 @@ def duplicates() -> None:
                 "chosen. Blue tags are not on all of them."
             )
     if not groups:
-        widgets.nothing_here(
+        elements.nothing_here(
             "No near-duplicates are left." if among == ALL else "No such group is left."
         )
     show(groups, among)
@@ -62,7 +65,7 @@ def duplicates() -> None:
 def leaks() -> None:
     groups = image_findings.groups(view, image_findings.on_arrival(view, "leaks"))
     if not (groups := [group for group in groups if group.is_leak]):
-        widgets.nothing_here("No leaks: no picture is in two splits.")
+        elements.nothing_here("No leaks: no picture is in two splits.")
     step = mending.mend_leaks(now, image_findings.groups(view, view.now))
     with st.container(horizontal=True, vertical_alignment="center"):
         moved = f"{counted(len(step.moves), 'image')} to {mending.mending_split(now)}"
@@ -87,7 +90,7 @@ def bad_images() -> None:
             offer_all(step, f"Exclude all · {counted(len(left), 'image')}", "")
     if found.empty:
         faults = "blank, tiny, dark, blurred or an outlier" if kind == ALL else kind.lower()
-        widgets.nothing_here(f"No image is left that is {faults} for this collection.")
+        elements.nothing_here(f"No image is left that is {faults} for this collection.")
     triage(
         found.to_dict("records"),
         lambda shown: image_findings.image_findings(view, shown),
@@ -99,7 +102,7 @@ def bad_images() -> None:
 
 with st.container(horizontal=True, vertical_alignment="center"):
     with st.container():
-        widgets.heading(
+        elements.heading(
             "Images",
             "Pictures that are there twice, that leak between splits, or that are far worse than "
             "the rest. Excluding an image deletes no file.",

@@ -3,14 +3,15 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review.snapshot import Snapshot
-from annotator.ui import controls, figures, provenance, widgets
+from annotator.ui import provenance
 from annotator.ui.session import tasks
-from annotator.ui.text import plain
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements, figures
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
-MEASURED = (*widgets.MAIN_MEASURES, "map")
+MEASURED = (*elements.MAIN_MEASURES, "map")
 view = current()
 shared = view.shared
 
@@ -21,7 +22,7 @@ def before_and_after(earlier: Snapshot) -> None:
     view.compute(tasks.train, view.method)
     comparison = view.compute(tasks.comparison, before.study, view.method)
     old, new = comparison.current
-    widgets.measures(new, MEASURED, against=old, note="from {}")
+    elements.measures(new, MEASURED, against=old, note="from {}")
     decisions = counted(view.trained.decisions_since(earlier), "decision")
     st.caption(
         f"**{view.method}** before and after {decisions}, both against the same tags of "
@@ -43,16 +44,16 @@ def before_and_after(earlier: Snapshot) -> None:
             )
             for model, values in zip(("before", "after"), pair, strict=True)
         ]
-        widgets.table(pd.DataFrame(rows))
+        elements.table(pd.DataFrame(rows))
     if left_out := comparison.tags_left_out:
         st.caption(plain(f"Left out, as only one training knows them: {', '.join(left_out)}."))
     if len(comparison.gains):
         st.subheader("Tags that moved most", anchor=False)
-        moved = widgets.extremes(comparison.gains, 5)
+        moved = elements.extremes(comparison.gains, 5)
         figures.show(figures.bars(moved.index, moved, "Change in average precision", 2))
 
 
-widgets.heading(
+elements.heading(
     "Retrain", "Decisions change the tags at once. The models learn from them only when you ask."
 )
 if pending := view.now.decisions_since(view.trained):

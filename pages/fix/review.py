@@ -5,33 +5,32 @@ import pandas as pd
 import streamlit as st
 
 from annotator.audit.queue import UNTAGGED, WORTH_REVIEWING, ReviewQueue
-from annotator.audit.summary import summarise_tags
-from annotator.formats.text import counted
-from annotator.ui import controls, state, widgets
 from annotator.ui.editing import proposal_card
-from annotator.ui.gallery import PAGE_SIZE, Card, paged_gallery, prefetch
-from annotator.ui.session import tasks
-from annotator.ui.text import plain
+from annotator.ui.session import state, tasks
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.gallery import PAGE_SIZE, Card, paged_gallery, prefetch
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 view = current()
-widgets.heading(
+elements.heading(
     "Review",
     "Tags that look missing or wrong, with the probability that they are. Each page learns from "
     "your decisions so far. The small pictures are similar images; click any to enlarge it.",
 )
-with widgets.toolbar():
+with elements.toolbar():
     all_tagged = view.trained.collection.is_fully_tagged.all()
-    kind = widgets.finding_kind(
+    kind = elements.finding_kind(
         ["missing", "wrong"] if all_tagged else ["missing", "wrong", UNTAGGED]
     )
-    tag = widgets.tag_filter(widgets.by_frequency(view.now.collection))
+    tag = elements.tag_filter(elements.by_frequency(view.now.collection))
     shows_all = controls.toggle("Unlikely ones too", "unlikely")
 outlook = st.container()
 
 audit = view.audit
 if tag and view.name_trained(tag) not in audit.collection.column_of:
-    widgets.nothing_here(f"The audit has not seen “{plain(tag)}” yet. Retrain to review it.")
+    elements.nothing_here(f"The audit has not seen “{plain(tag)}” yet. Retrain to review it.")
 queue = view.compute(tasks.findings, ReviewQueue, audit, kind, tag and view.name_trained(tag))
 arrival = view.on_arrival((kind, tag, shows_all))
 # The cards that have been on screen keep their places and their scores. The rest are ranked anew.
@@ -74,7 +73,7 @@ def what_remains() -> str:
         f"**{counted(len(worthwhile), 'finding')} left** at {WORTH_REVIEWING:.0%} or more, "
         f"of which about {worthwhile.sum():,.0f} should be real."
     )
-    estimated = getattr(view.compute(tasks.findings, summarise_tags, audit), queue.kind).estimated
+    estimated = getattr(view.compute(tasks.findings, audit.tag_summary), queue.kind).estimated
     if kind != UNTAGGED and estimated is not None:
         text += f" In all, about {queue.faults_among(is_open):,} probably remain."
     return text

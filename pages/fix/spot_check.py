@@ -1,22 +1,22 @@
 import streamlit as st
 
-from annotator.ui import widgets
 from annotator.ui.editing import proposal_card
-from annotator.ui.gallery import paged_gallery
 from annotator.ui.session import tasks
 from annotator.ui.view import current
+from annotator.ui.widgets import elements
+from annotator.ui.widgets.gallery import paged_gallery
 
 view = current()
-widgets.heading(
+elements.heading(
     "Spot check",
     "Decide a random sample to learn how many tags are missing or wrong in all. It has unlikely "
     "findings too, so expect to reject many. Retraining or restarting draws a new sample.",
 )
-with widgets.toolbar():
-    kind = widgets.finding_kind(["missing", "wrong"])
+with elements.toolbar():
+    kind = elements.finding_kind(["missing", "wrong"])
 check = view.compute(tasks.spot_check, view.audit, kind)
 if not check.sample:
-    widgets.nothing_here("There are no findings to draw a sample from.")
+    elements.nothing_here("There are no findings to draw a sample from.")
 
 answers, estimate = check.answers(view.new_verdicts), check.estimate(view.new_verdicts)
 progress = f"{len(answers)} of {len(check.sample)} decided"

@@ -3,14 +3,15 @@ from functools import partial
 
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review.edits import images_with
 from annotator.review.steps import Imply, Rename, Step
-from annotator.ui import controls, editing, figures, state, widgets
-from annotator.ui.gallery import gallery, paged_gallery
-from annotator.ui.session import tasks
-from annotator.ui.text import plain
+from annotator.ui import editing
+from annotator.ui.session import state, tasks
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements, figures
+from annotator.ui.widgets.gallery import gallery, paged_gallery
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 GRAPHED = 14
 view = current()
@@ -58,7 +59,7 @@ def confusable_pairs() -> None:
     is_open = pairs["tag"].isin(known) & pairs["other"].isin(known)
     pairs = pairs[is_open | (pairs["name"] == state.current().pair)].reset_index(drop=True)
     if pairs.empty:
-        widgets.nothing_here("No two tags are confused. You can still merge or rename any tag.")
+        elements.nothing_here("No two tags are confused. You can still merge or rename any tag.")
     names = list(pairs["name"])
 
     def choose_row() -> None:
@@ -67,7 +68,7 @@ def confusable_pairs() -> None:
 
     left, right = st.columns(2, gap="medium")
     with right:
-        widgets.table(
+        elements.table(
             pairs[["tag", "kind", "other", "score"]],
             {
                 "score": st.column_config.ProgressColumn(
@@ -79,7 +80,7 @@ def confusable_pairs() -> None:
             on_select=choose_row,
             selection_mode="single-cell",
         )
-    with widgets.toolbar():
+    with elements.toolbar():
         at = names.index(controls.select("Pair", names, "pair", width=300))
         pair = pairs.iloc[at]
         tag, other = pair["tag"], pair["other"]
@@ -108,8 +109,8 @@ def confusable_pairs() -> None:
 
 
 def any_tag() -> None:
-    tags = widgets.by_frequency(view.now.collection)
-    with widgets.toolbar():
+    tags = elements.by_frequency(view.now.collection)
+    with elements.toolbar():
         tag = controls.select("Tag", tags, "tag", placeholder="Choose one", width=240)
         implies = controls.choice("Change", ["becomes", "implies"], "change") == "implies"
         target = controls.select(
@@ -121,7 +122,7 @@ def any_tag() -> None:
             width=280,
         )
     if not tag or not target or target == tag:
-        widgets.nothing_here(
+        elements.nothing_here(
             "Choose a tag, and a second to merge it into or to imply, or type a new name. You will "
             "see the images that would change before anything does."
         )
@@ -135,7 +136,7 @@ def any_tag() -> None:
 
 with st.container(horizontal=True, vertical_alignment="center"):
     with st.container():
-        widgets.heading("Vocabulary", "Tags that get confused with each other.")
+        elements.heading("Vocabulary", "Tags that get confused with each other.")
     if last := editing.last_action(view.now):
         editing.undo_button(view, last, "Undo last change", icon=":material/undo:")
 sections = {"Confusable pairs": confusable_pairs, "Merge, rename or imply": any_tag}

@@ -5,26 +5,28 @@ import streamlit as st
 
 from annotator import models
 from annotator.errors import InputError
-from annotator.formats.text import counted
 from annotator.models.registry import AS_PUBLISHED
-from annotator.ui import comparisons, controls, provenance, published, user_methods, widgets
+from annotator.pipeline.user_methods.registry import NAMED
+from annotator.ui import provenance, user_methods
+from annotator.ui.methods import comparisons, published
 from annotator.ui.session import tasks
-from annotator.ui.text import TERMS, plain
 from annotator.ui.view import current
-from annotator.user_methods import NAMED
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.text import TERMS, plain
+from annotator.wording import counted
 
-MEASURED = [*widgets.MAIN_MEASURES, "map", "image_precision", "image_recall"]
+MEASURED = [*elements.MAIN_MEASURES, "map", "image_precision", "image_recall"]
 REDRAW_SECONDS = 0.8  # Drawing the table for each quick method would take longer than they do.
 
 view = current()
-widgets.heading(
+elements.heading(
     "Compare",
     "Every method learns from the same images and is measured on the same test images. "
     "The best of each column is marked. Point at its name for its meaning; click it to sort.",
 )
 view.study.require_test_images()
-with widgets.toolbar():
-    top = widgets.top_slider(view.study.collection)
+with elements.toolbar():
+    top = elements.top_slider(view.study.collection)
     as_published = published.switch()
     st.space("stretch")
     buttons = st.container(horizontal=True, width="content")
@@ -55,15 +57,15 @@ def add(method: str) -> None:
 def draw(key: str | None = None) -> None:
     columns = {
         "method": comparisons.method_column(methods),
-        "image_precision": widgets.measure_column("image_precision", "Image P"),
-        "image_recall": widgets.measure_column("image_recall", "Image R"),
+        "image_precision": elements.measure_column("image_precision", "Image P"),
+        "image_recall": elements.measure_column("image_recall", "Image R"),
         "seconds": st.column_config.NumberColumn(
             "Seconds", format="%.1f", help="Choosing settings, training and scoring."
         ),
         "summary": "What it does",
     }
     explained = table().assign(summary=lambda t: [methods[name].summary for name in t["method"]])
-    widgets.table(explained, columns, best=MEASURED, height="content", row_height=30, key=key)
+    elements.table(explained, columns, best=MEASURED, height="content", row_height=30, key=key)
 
 
 ready = [method for method in ours if view.study.has_run(method)]
@@ -95,7 +97,7 @@ for method in waiting:
     except InputError as error:
         progress.warning(plain(error if method in own else f"{method}: {error}"))
 if not rows:
-    widgets.nothing_here("No method could be trained. See the messages above.")
+    elements.nothing_here("No method could be trained. See the messages above.")
 with table_area:
     draw("methods table")
 with buttons:

@@ -2,21 +2,22 @@ from functools import cache
 
 import streamlit as st
 
-from annotator.formats.text import counted
-from annotator.models.fusion import WEIGHTS
+from annotator.models.papers.fusion import WEIGHTS
 from annotator.pipeline import rankings
-from annotator.ui import controls, figures, fragments, provenance, widgets
-from annotator.ui.gallery import Card, gallery
+from annotator.ui import fragments, provenance
 from annotator.ui.session import tasks
-from annotator.ui.text import MEASURES, TERMS
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements, figures
+from annotator.ui.widgets.gallery import Card, gallery
+from annotator.ui.widgets.text import MEASURES, TERMS
+from annotator.wording import counted
 
 SAMPLES = 8
 # What each λ is set against. At λ = 0 there would be no change, so that end takes the other.
 BASES = [(-1, "DMBRM alone"), *[(0, "the SVMs alone")] * (len(WEIGHTS) - 1)]
 
 view = current()
-widgets.heading("Fusion", TERMS["lambda"])
+elements.heading("Fusion", TERMS["lambda"])
 view.study.require_test_images()
 study, collection = view.study, view.study.collection
 fusion, sweep = view.compute(tasks.fusion)
@@ -29,8 +30,8 @@ def curve(name: str, values: list[float]) -> figures.Figure:
         {
             "label": MEASURES[name],
             "help": TERMS[name],
-            "value": widgets.figure_text(name, value),
-            "change": f"{widgets.change_text(name, value, values[base])} vs λ = {WEIGHTS[base]:g}",
+            "value": elements.figure_text(name, value),
+            "change": f"{elements.change_text(name, value, values[base])} vs λ = {WEIGHTS[base]:g}",
         }
         for value, (base, _) in zip(values, BASES, strict=True)
     ]
@@ -47,13 +48,13 @@ def gains(top: int) -> figures.Figure:
         f"Change in F1 from {base}" if len(changes) else f"No tag's F1 differs from {base}"
         for changes, (_, base) in zip(by_weight, BASES, strict=True)
     ]
-    return figures.bar_frames([widgets.extremes(one, 7) for one in by_weight], titles, 2)
+    return figures.bar_frames([elements.extremes(one, 7) for one in by_weight], titles, 2)
 
 
 def card(at: int, steps: tuple[int, int], top: int) -> Card:
     image = collection.images[study.test[at]]
     rows = {
-        f"λ = {WEIGHTS[step]:g}": widgets.predicted_chips(
+        f"λ = {WEIGHTS[step]:g}": elements.predicted_chips(
             [tags.names[column] for column in fused[step][at, :top]], view.now.tags_of(image)
         )
         for step in steps
@@ -63,17 +64,17 @@ def card(at: int, steps: tuple[int, int], top: int) -> Card:
 
 @fragments.live
 def blend() -> None:
-    with widgets.toolbar():
+    with elements.toolbar():
         suggested = float(fusion.suggested_weight)
         weight = controls.slider(label, WEIGHTS, "lambda_", suggested, help=TERMS["lambda"])
-        top = widgets.top_slider(collection, 240)
+        top = elements.top_slider(collection, 240)
     step, measured = WEIGHTS.index(weight), sweep[sweep["top"] == top]
 
     left, right = st.columns([3, 2], gap="large")
     with left:
         st.subheader("Measures over λ", anchor=False)
         with st.container(key="curves"):
-            for name in widgets.MAIN_MEASURES:
+            for name in elements.MAIN_MEASURES:
                 figure = curve(name, measured[name].tolist())
                 figures.show(figure, f"curve {name}", follows=label, position=step)
     with right:
@@ -84,11 +85,11 @@ def blend() -> None:
     base, base_name = BASES[step]
     changed = rankings.changed_images(study.truth, fused[base][:, :top], fused[step][:, :top])
     if not len(changed):
-        widgets.nothing_here(
+        elements.nothing_here(
             f"Every test image gets the same tags as from {base_name}. Try fewer tags per image."
         )
     st.subheader(f"Some of the {counted(len(changed), 'image')} whose tags change", anchor=False)
-    st.caption(widgets.CHIP_LEGEND)
+    st.caption(elements.CHIP_LEGEND)
     gallery((card(at, (base, step), top) for at in changed[:SAMPLES]), "changed", width=210)
 
 

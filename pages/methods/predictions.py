@@ -3,30 +3,31 @@ from typing import Any
 import streamlit as st
 
 from annotator.pipeline.rankings import Predicted
-from annotator.ui import controls, fragments, provenance, user_methods, widgets
-from annotator.ui.gallery import Card, paged_gallery
+from annotator.ui import fragments, provenance, user_methods
 from annotator.ui.session import tasks
-from annotator.ui.text import TERMS, plain
 from annotator.ui.view import current
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.gallery import Card, paged_gallery
+from annotator.ui.widgets.text import TERMS, plain
 
-OF_TOP_TAGS = (*widgets.MAIN_MEASURES, "map")
+OF_TOP_TAGS = (*elements.MAIN_MEASURES, "map")
 OF_LIKELY_TAGS = ("micro_precision", "micro_recall", "micro_f1", "tags_per_image", "map")
 OF_ONE_TAG = ("tag_precision", "tag_recall", "tag_f1", "average_precision")
 
 view = current()
 shown = user_methods.chosen(view)
 methods = [*user_methods.ours(), *user_methods.offered(view.shared)]
-widgets.heading(
+elements.heading(
     "Predictions", f"What **{plain(shown)}** says about the test images. {TERMS['test']}"
 )
-toolbar = widgets.toolbar()
+toolbar = elements.toolbar()
 with toolbar:
     likely = controls.choice("Give each image", ["Its top tags", "Its likely tags"], "give")
     other = controls.select(
         "Side by side with", methods, "versus", placeholder="No other method", width=170
     )
     is_likely = likely == "Its likely tags"
-    top = None if is_likely else widgets.top_slider(view.trained.collection, 140)
+    top = None if is_likely else elements.top_slider(view.trained.collection, 140)
 
 view.study.require_test_images()
 study, collection = view.study, view.study.collection
@@ -47,7 +48,7 @@ def card(at: int) -> Card:
     image, rows = collection.images[study.test[at]], {}
     for method, own in predicted.items():
         columns = own.columns(at)
-        rows[method if len(predicted) > 1 else ""] = widgets.predicted_chips(
+        rows[method if len(predicted) > 1 else ""] = elements.predicted_chips(
             [tags.names[column] for column in columns],
             view.now.tags_of(image),
             own.scores[at, columns].tolist() if is_likely else (),
@@ -58,7 +59,7 @@ def card(at: int) -> Card:
 @fragments.live
 def results() -> None:
     with toolbar:
-        tag = widgets.tag_filter(widgets.by_frequency(view.now.collection))
+        tag = elements.tag_filter(elements.by_frequency(view.now.collection))
         best_first = (
             controls.choice("Order", ["Best first", "Worst first"], "order") == "Best first"
         )
@@ -66,14 +67,14 @@ def results() -> None:
     own = predicted[shown]
     order = own.by_quality(study.truth, column, best_first=best_first)
     if not len(order):
-        widgets.nothing_here(
+        elements.nothing_here(
             f"No test image has “{plain(tag)}” or is given it. Choose another tag."
         )
 
     ours, *theirs = (measures(one, column) for one in predicted.values())
     names = OF_ONE_TAG if tag else OF_LIKELY_TAGS if is_likely else OF_TOP_TAGS
     note = plain(f"vs {other}").replace("{", "{{").replace("}", "}}")
-    widgets.measures(ours, names, against=theirs[0] if theirs else None, note=note)
+    elements.measures(ours, names, against=theirs[0] if theirs else None, note=note)
     subject = "all tags, mAP over all test images"
     if column is not None:
         true, given = (own.per_tag.at[column, count] for count in ("true", "predicted"))
@@ -82,7 +83,7 @@ def results() -> None:
     provenance.caption(
         view, f"**{plain(shown)}**", subject, provenance.given(top) if top else threshold
     )
-    st.caption(widgets.CHIP_LEGEND)
+    st.caption(elements.CHIP_LEGEND)
     paged_gallery(order, card, view=(tag, best_first, top, shown), width=210)
 
 

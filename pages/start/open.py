@@ -4,19 +4,20 @@ from pathlib import Path
 
 import streamlit as st
 
+from annotator.collection import ReadOptions
 from annotator.features import registry
 from annotator.features.loading import default_specs
-from annotator.formats import READERS, ReadOptions
-from annotator.review.recent import Recent, forget, recent_collections, remember
-from annotator.ui import state, widgets
-from annotator.ui.gallery import Card, Picture, gallery
-from annotator.ui.session import sources
+from annotator.formats.registry import READERS
+from annotator.ui.session import sources, state
+from annotator.ui.session.recent import Recent, forget, recent_collections, remember
 from annotator.ui.session.shared import close
 from annotator.ui.session.transfer import typed_path
-from annotator.ui.summary import summary
-from annotator.ui.text import plain
-from annotator.ui.waiting import wait
-from annotator.ui.wording import option_label
+from annotator.ui.start.summary import summary
+from annotator.ui.widgets import elements
+from annotator.ui.widgets.gallery import Card, Thumbnail, gallery
+from annotator.ui.widgets.text import plain
+from annotator.ui.widgets.waiting import wait
+from annotator.ui.widgets.wording import option_label
 
 PREVIEWED = 12
 OPTIONS = fields(ReadOptions)
@@ -75,8 +76,8 @@ def preview(source: str, options: ReadOptions, features: tuple[str, ...]) -> Non
             icon=":material/warning:",
         )
     summary(collection)
-    offered = registry.offered(for_text=collection.started_untagged)
-    with widgets.toolbar():
+    offered = registry.offered(for_text=collection.origin.started_untagged)
+    with elements.toolbar():
         st.multiselect(
             "Features",
             list(dict.fromkeys([*features, *collection.features, *offered])),
@@ -90,7 +91,9 @@ def preview(source: str, options: ReadOptions, features: tuple[str, ...]) -> Non
         st.button("Open this collection", type="primary", on_click=open_typed, args=[source])
     cards = [
         Card(
-            Picture(image, file), note=image, rows={"": dict.fromkeys(collection.tags_of(row), "")}
+            Thumbnail(image, file),
+            note=image,
+            rows={"": dict.fromkeys(collection.tags_of(row), "")},
         )
         for row, (image, file) in enumerate(
             zip(collection.images[:PREVIEWED], collection.files, strict=False)
@@ -99,7 +102,7 @@ def preview(source: str, options: ReadOptions, features: tuple[str, ...]) -> Non
     gallery(cards, "preview", width=140, opens=False)
 
 
-widgets.heading(
+elements.heading(
     "Open a collection",
     "A table (CSV, Excel, Parquet, JSON Lines), a COCO, VOC, Label Studio, ARFF or TagProp set, a "
     "folder of photos with keywords, or one folder a tag. Opening changes none of your files.",

@@ -1,21 +1,24 @@
 import numpy as np
 import streamlit as st
 
-from annotator.formats.text import counted
 from annotator.review.edits import rows_with
-from annotator.ui import figures, first_steps, fragments, state, widgets
-from annotator.ui.gallery import paged_gallery
-from annotator.ui.summary import summary
-from annotator.ui.text import plain
-from annotator.ui.verdict import announce, verdict
+from annotator.ui import fragments
+from annotator.ui.session import state
+from annotator.ui.start import first_steps
+from annotator.ui.start.summary import summary
+from annotator.ui.start.verdict import announce, verdict
 from annotator.ui.view import current
+from annotator.ui.widgets import elements, figures
+from annotator.ui.widgets.gallery import paged_gallery
+from annotator.ui.widgets.text import plain
+from annotator.wording import counted
 
 FEWEST_TAGGED = 10
 
 view = current()
 collection = view.now.collection
 is_demo = state.current().collection == "demo"
-widgets.heading(
+elements.heading(
     "Overview",
     "The demo: public-domain clip art from Openclipart, with its contributors' own keywords and "
     "their real gaps."
@@ -34,14 +37,14 @@ if was_checked:
 with st.container():
     summary(collection)
 
-widgets.next_steps(
+elements.next_steps(
     ("fix/review", "Review tags", "Accept or reject the tags that look missing or wrong.", {}),
     ("fix/confusing", "See confusing images", "Those that lack a tag, yet seem to have it.", {}),
     ("methods/fusion", "Move the λ slider", "Blend the two papers' kinds of model.", {}),
     ("methods/compare", "Compare methods", "Every method on the same test images.", {}),
 )
 
-tags = widgets.by_frequency(collection)
+tags = elements.by_frequency(collection)
 counts = collection.tag_counts[[collection.column_of[tag] for tag in tags]]
 left, right = st.columns(2, gap="large")
 with left:
@@ -54,9 +57,9 @@ with right:
 
 @fragments.live
 def browse() -> None:
-    with widgets.toolbar():
+    with elements.toolbar():
         st.subheader("Browse", anchor=False)
-        tag = widgets.tag_filter(tags)
+        tag = elements.tag_filter(tags)
     # Shuffled, the same way each time, so that the first page is a fair sample of the folders.
     shuffled = np.random.default_rng(0).permutation(len(collection))
     paged_gallery(
@@ -82,7 +85,7 @@ with verdict_area, st.container(key="verdict"):
     elif is_quick:
         announce(view)
     else:
-        with widgets.toolbar():
+        with elements.toolbar():
             st.button(
                 "Check the tags",
                 type="primary",

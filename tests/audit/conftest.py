@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from annotator.collection import Collection, tag_matrix
+from annotator.collection import Collection, Origin, tag_matrix
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +16,12 @@ def collect():
         is_test = np.isin(np.arange(len(images)), test)
         files = (None,) * len(images)
         return Collection(
-            images, *tag_matrix(tag_lists), is_test, True, files, images, Path("zoo.csv"), "csv"
+            images,
+            *tag_matrix(tag_lists),
+            is_test,
+            True,
+            files,
+            Origin(Path("zoo.csv"), "csv", images),
         )
 
     return make

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from scipy.special import erf
 
 from annotator.audit import find_bad_images
-from annotator.audit.quality import measure_quality
+from annotator.audit.images.quality import measure_quality
 from benchmarks.image_faults import FAULTS
 
 PIXEL_FAULTS = ["blank", "tiny", "dark", "blurred"]

@@ -5,9 +5,9 @@ from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
 from annotator.audit import Audit
-from annotator.audit.exclusive import find_exclusive_groups
-from annotator.audit.noise_model import Objective, fit_noise_model
-from annotator.formats import read_collection
+from annotator.audit.tags.exclusive import find_exclusive_groups
+from annotator.audit.tags.noise_model import Objective, fit_noise_model
+from annotator.formats.files import read_collection
 from annotator.metrics import average_precision
 
 CLASSES = ["cat", "dog", "car", "van", "oak"]

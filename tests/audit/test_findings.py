@@ -3,7 +3,7 @@ from annotator.features.descriptor import Descriptor, Features
 from annotator.features.loading import Described, Recipe
 from annotator.pipeline.study import Study
 from annotator.review.log import ReviewLog
-from annotator.review.pictures import Pictures
+from annotator.review.recognition.pictures import Pictures
 
 
 def test_findings_are_cached_and_decided_pairs_never_return(zoo, collect, monkeypatch):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from annotator.audit import Audit, duplicate_groups
-from annotator.audit.duplicates import linked
-from annotator.audit.groups import groups_now, spanning_pairs
+from annotator.audit.images.duplicates import linked
+from annotator.audit.images.groups import groups_now, spanning_pairs
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from annotator.audit import visual
-from annotator.audit.evidence import CONTEXT_COLUMNS, FOLDS, EvidenceBuilder
-from annotator.audit.group_scores import GroupEvidence
+from annotator.audit.tags import visual
+from annotator.audit.tags.evidence import CONTEXT_COLUMNS, FOLDS, EvidenceBuilder
+from annotator.audit.tags.group_scores import GroupEvidence
 from annotator.features.descriptor import Descriptor, Features
 from annotator.kernels import space_for
 

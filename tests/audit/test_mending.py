@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from PIL import ImageFilter
 
-from annotator.audit.groups import group_of
+from annotator.audit.images.groups import group_of
 from annotator.audit.mending import best_copies, mend_leaks, rival_tags, shared_tags
 
 

@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from annotator.audit import find_confusable_pairs, find_duplicates
-from annotator.audit.names import related_names
-from annotator.audit.pairs import _inseparability
+from annotator.audit.tags.names import related_names
+from annotator.audit.tags.pairs import _inseparability
 
 
 @pytest.mark.parametrize("with_both", [0, 12])

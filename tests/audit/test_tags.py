@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.special import logit
 from sklearn.kernel_ridge import KernelRidge
 
-from annotator.audit import Audit, find_missing_tags, find_wrong_tags, visual
+from annotator.audit import Audit, find_missing_tags, find_wrong_tags
+from annotator.audit.tags import visual
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
 from annotator.kernels import space_for

@@ -11,8 +11,8 @@ from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 
 from annotator import metrics, open_collection
-from annotator.formats import csv_text
-from annotator.user_methods import NAMED
+from annotator.formats.reading.spreadsheet import csv_text
+from annotator.pipeline.user_methods.registry import NAMED
 
 pytestmark = pytest.mark.usefixtures("own_code")
 

@@ -4,7 +4,7 @@ from PIL import Image
 
 from annotator.features import encoders
 from annotator.features.classic import Classic
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 from annotator.utils.memo import Memo
 
 

@@ -6,7 +6,7 @@ import pytest
 from annotator import metrics
 from annotator.features.loading import load_features, tag_vectors
 from annotator.features.tag_vectors import is_siglip
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 from annotator.utils.resources import DEMO
 from data.build_demo import is_usable, keywords
 

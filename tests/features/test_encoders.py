@@ -21,7 +21,7 @@ from annotator.features.loading import (
     load_features,
     tag_vectors,
 )
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 from annotator.images import open_image
 from annotator.utils.resources import DEMO
 

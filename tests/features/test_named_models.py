@@ -17,7 +17,7 @@ from annotator.features.loading import (
     siglip_name,
     tag_vectors,
 )
-from annotator.review.recent import recent_collections, remember
+from annotator.ui.session.recent import recent_collections, remember
 from annotator.utils.memo import Memo
 from annotator.utils.resources import DEMO
 

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from annotator.formats import ReadOptions, read_collection
+from annotator.collection import ReadOptions
+from annotator.formats.files import read_collection
 from annotator.utils.progress import listening
 
 

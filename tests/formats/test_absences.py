@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection, write_collection
+from annotator.formats.files import read_collection, write_collection
 from annotator.review.steps import Decide, Rename, Suggest
 from annotator.review.verdicts import confirmed_absent, decided
 

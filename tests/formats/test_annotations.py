@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection
+from annotator.formats.files import read_collection
 
 
 def coco(*annotations, names=("1.jpg", "2.jpg")):

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from annotator import Review, camera_raw, open_collection
+from annotator import Review, open_collection
 from annotator.errors import InputError
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 from annotator.images import open_image
-from annotator.review.image_data import image_digest
 from annotator.review.opening import open_review
+from annotator.review.recognition.image_data import image_digest
 from annotator.storage.thumbnails import thumbnail
+from annotator.utils import camera_raw
 from tests.formats.photo_files import packet
 from tests.formats.raw_files import dng
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from annotator.errors import InputError
-from annotator.formats import read_collection
+from annotator.formats.files import read_collection
 
 CLEAN = {"a.jpg": {"blue sky", "sea"}, "b.jpg": {"sea"}, "c.jpg": set()}
 SAME_AS_CLEAN = {

@@ -17,8 +17,10 @@ from hypothesis import strategies as st
 
 from annotator.collection import Skipped
 from annotator.errors import InputError
-from annotator.formats import WRITERS, csv_text, read_collection, write_collection
-from annotator.formats.builder import clean_tag
+from annotator.formats.files import read_collection, write_collection
+from annotator.formats.reading.spreadsheet import csv_text
+from annotator.formats.registry import WRITERS
+from annotator.tags import clean_tag
 from annotator.utils import atomic, leftovers
 
 AWKWARD = ["=1+1", "'=x", "-", "a;b", "a, b", "a|b", "AC/DC", "blue sky", '"quoted"', "'tis", "007"]

@@ -4,8 +4,9 @@ import sys
 import openpyxl
 import pytest
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection
+from annotator.formats.files import read_collection
 
 
 def test_roboflow_split_folders(make, tmp_path, tags_by_image, held_out):

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection, write_collection
+from annotator.formats.files import read_collection, write_collection
 
 
 def table(*names):
@@ -104,7 +105,7 @@ def test_pictures_that_the_tags_do_not_mention_are_counted(make, tmp_path):
 
 
 def test_pictures_of_other_kinds_are_counted(make, tmp_path, monkeypatch):
-    monkeypatch.setattr("annotator.camera_raw.installed", lambda: False)
+    monkeypatch.setattr("annotator.utils.camera_raw.installed", lambda: False)
     make(dict.fromkeys(["cat/r.DNG", "cat/s.dng", "dog/x.jxl", "dog/b.CR2"], b"raw"))
     with pytest.raises(InputError, match="Left out 4 pictures"):
         read_collection(tmp_path)

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from annotator.collection import Skipped, tag_matrix
+from annotator.collection import ReadOptions, Skipped, tag_matrix
 from annotator.errors import InputError
-from annotator.formats import WRITERS, ReadOptions, read_collection, write_collection
+from annotator.formats.files import read_collection, write_collection
+from annotator.formats.registry import WRITERS
 
 WRITER = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".json": "label-studio"}
 
@@ -58,7 +59,7 @@ def export(make):
     def run(content, steps, name="t.csv", format=None, **options):
         path = make({name: content})
         collection = read_collection(path, ReadOptions(**options))
-        is_one_hot = path.suffix == ".csv" and not collection.tag_field
+        is_one_hot = path.suffix == ".csv" and not collection.origin.tag_field
         format = format or ("one-hot" if is_one_hot else WRITER[path.suffix])
         write_collection(decided(collection, steps), format, path, overwrite=True)
         return path.read_bytes() if isinstance(content, bytes) else path.read_bytes().decode()
@@ -205,9 +206,9 @@ def test_only_what_was_decided_changes(name, export, tmp_path):
     for old, new in zip(changes[::2], changes[1::2], strict=True):
         assert old in expected
         expected = expected.replace(old, new)
-    field = read_collection(tmp_path / name).tag_field
+    field = read_collection(tmp_path / name).origin.tag_field
     assert export(text, steps, name) == expected
-    assert read_collection(tmp_path / name).tag_field == field
+    assert read_collection(tmp_path / name).origin.tag_field == field
 
 
 def test_with_no_decisions_the_file_is_not_written(read_csv):

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from annotator import open_collection
 from annotator.errors import InputError
-from annotator.formats import read_collection, write_collection
-from annotator.review.opening import open_collection, open_review
+from annotator.formats.files import read_collection, write_collection
+from annotator.review.opening import open_review
 
 APART = {"a/1.jpg": {"cat"}, "b/1.jpg": {"dog"}}
 

@@ -6,7 +6,8 @@ import zlib
 import pytest
 from PIL import ExifTags, Image
 
-from annotator.formats import embedding, read_collection, write_collection
+from annotator.formats import embedding
+from annotator.formats.files import read_collection, write_collection
 from tests.formats.photo_files import packet, photo
 
 FLAT = ["boat", "changed", "darktable", "format", "jpg", "geotagged", "geo:lat=1.5"]

@@ -9,9 +9,10 @@ from PIL import Image
 from pyarrow import parquet
 
 from annotator import Review, open_collection
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
 from annotator.features.loading import check_images
-from annotator.formats import ReadOptions, read_collection
+from annotator.formats.files import read_collection
 from annotator.storage.cache import Cache
 from annotator.storage.thumbnails import thumbnail
 

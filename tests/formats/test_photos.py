@@ -4,7 +4,7 @@ import pytest
 from PIL import PngImagePlugin
 
 from annotator.errors import InputError
-from annotator.formats import read_collection, write_collection
+from annotator.formats.files import read_collection, write_collection
 from tests.formats.photo_files import FIELDS, NAMESPACES, packet, photo
 
 

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from scipy.io import arff
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection
-from annotator.formats.vectors import read_vectors
+from annotator.formats.datasets.vectors import read_vectors
+from annotator.formats.files import read_collection
 
 HEADER = """% a comment
 @RELATION pets

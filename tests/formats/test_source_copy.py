@@ -18,9 +18,9 @@ from PIL import Image
 from pyarrow import parquet
 
 from annotator import Review, open_collection
-from annotator.collection import SPLITS, Skipped
+from annotator.collection import SPLITS, ReadOptions, Skipped
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection, write_collection
+from annotator.formats.files import read_collection, write_collection
 from annotator.review.edits import with_splits
 
 # Every split has a 1.png, and the first of the validation split is the first of the train split.
@@ -446,7 +446,7 @@ def test_pictures_are_copied_where_they_cannot_be_linked(tmp_path, monkeypatch):
 
 def test_the_copy_starts_a_review_of_its_own_with_the_same_made_split(tmp_path, monkeypatch):
     # The decision must miss the sample by which a copy is recognised, and links would hide it.
-    monkeypatch.setattr("annotator.review.likeness._SAMPLED_IMAGES", 3)
+    monkeypatch.setattr("annotator.review.recognition.likeness._SAMPLED_IMAGES", 3)
     monkeypatch.setattr(Path, "hardlink_to", lambda path, to: path.write_bytes(to.read_bytes()))
     files = {f"{number}.png": picture(number % 20) for number in range(21)}
     table = "image,tags\n" + "".join(f"{n}.png,{TAGS[n % 3]}\n" for n in range(21))

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection, write_collection
+from annotator.formats.files import read_collection, write_collection
 
 CVAT = """<?xml version="1.0"?><annotations><meta><task><labels><label><name>unused</name></label>
 </labels></task></meta><image name="a.jpg" subset="Train"><tag label="night"/>

@@ -5,8 +5,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, read_collection
+from annotator.formats.files import read_collection
 
 
 def lines(*objects):

@@ -1,6 +1,8 @@
 import pytest
 
-from annotator.formats import WRITERS, ReadOptions, read_collection, write_collection
+from annotator.collection import ReadOptions
+from annotator.formats.files import read_collection, write_collection
+from annotator.formats.registry import WRITERS
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from annotator import Review
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats import ReadOptions, embedding, exiftool, read_collection, write_collection
+from annotator.formats import embedding, exiftool
 from annotator.formats.embedding import embed_keywords
-from annotator.formats.photos import keywords_within
+from annotator.formats.files import read_collection, write_collection
+from annotator.formats.photos.xmp_sidecars import keywords_within
 from annotator.utils.progress import listening
 from tests.formats.photo_files import FIELDS, NAMESPACES, packet, photo
 
@@ -259,7 +261,7 @@ def test_a_photo_and_its_sidecar_disagree(sidecar, expected, note, make, tmp_pat
 
 @pytest.mark.parametrize(("raw", "stated"), [("a.NEF", b""), ("z.txt", b"CR2"), ("a.dng", b"DNG")])
 def test_a_raw_files_sidecar_is_not_the_jpegs(raw, stated, make, tmp_path, monkeypatch):
-    monkeypatch.setattr("annotator.camera_raw.installed", lambda: False)
+    monkeypatch.setattr("annotator.utils.camera_raw.installed", lambda: False)
     claim = b'xmlns:p="http://ns.adobe.com/photoshop/1.0/" p:SidecarForExtension="%s" ' % stated
     original = packet(flat=["boat", "dog"]).replace(b"xmp:Rating", claim + b"xmp:Rating")
     sidecar = make({"a.xmp": original, raw: "raw", "a.jpg": photo(xmp=packet(flat=["dog"]))})

@@ -9,10 +9,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from annotator import Descriptor, Features, metrics
-from annotator.models import DMBRM, JEC, SVMDMBRM, Best, Frequency, TagProp, TwoPassKNN, dmbrm
+from annotator.models import DMBRM, JEC, SVMDMBRM, Best, Frequency, TagProp, TwoPassKNN
 from annotator.models.best.rare_tags import RareTagCorrection
 from annotator.models.best.stacking import Stack
 from annotator.models.calibration import Sigmoids
+from annotator.models.papers import dmbrm
 from annotator.models.solvers.ridge import fit_factor, fit_kernel, inverse_root
 
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from annotator import Descriptor, Features, metrics
 from annotator.kernels import space_for
 from annotator.models import SVM, RelevanceModel, make
-from annotator.models.large_margin import Rivals, weighted_distances
+from annotator.models.baselines.large_margin import Rivals, weighted_distances
 
 
 @pytest.mark.parametrize("words", ["bernoulli", "multinomial"])

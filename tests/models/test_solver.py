@@ -9,9 +9,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
 from annotator.models import SVM, Tolerance
+from annotator.models.papers.svm_training import Problems, train_on_kernel
+from annotator.models.papers.tolerance import relaxed_hinge, t_hinge
 from annotator.models.solvers.dual_svm import BIAS, Solver
-from annotator.models.svm_training import Problems, train_on_kernel
-from annotator.models.tolerance import relaxed_hinge, t_hinge
 
 
 def problem(seed, n=40):

@@ -11,7 +11,8 @@ from annotator import InputError, open_collection
 from annotator.features import encoders, text
 from annotator.features.classic import words
 from annotator.kernels import distances, space_for
-from annotator.models import DMBRM, METHODS, svm_training
+from annotator.models import DMBRM, METHODS
+from annotator.models.papers import svm_training
 from annotator.models.solvers.lda import TopicModel
 from annotator.pipeline import experiments
 from annotator.pipeline.study import Study
@@ -157,7 +158,7 @@ def test_a_failed_download_is_not_taken_for_the_result(study, text_model):
         return (
             opened.run("best").scores.tolist(),
             opened.model("best").decision_function(opened.features).tolist(),
-            experiments.with_hidden_tags(opened, "best", 0.2),
+            experiments.at_every_top(opened, "best", 0.2).to_dict(),
         )
 
     expected = results()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from annotator.review.image_data import image_digest
+from annotator.review.recognition.image_data import image_digest
 
 
 def paint(file, seed):

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from annotator import open_collection
 from annotator.errors import InputError
 from annotator.review.decision_file import decide_from
 from annotator.review.edits import differences
 from annotator.review.exchange import write_review
-from annotator.review.opening import open_collection, open_review
+from annotator.review.opening import open_review
 from annotator.review.steps import Imply, Rename
 from annotator.review.verdicts import confirmed_absent
 from annotator.storage.database import transaction
@@ -174,7 +175,7 @@ def test_writers_at_once_lose_nothing(source):
 
 KILLED_WHILE_WRITING = """
 import sys, time
-from annotator.review.opening import open_collection, open_review
+from annotator.review.opening import open_review
 from annotator.storage.database import transaction
 open_review(sys.argv[1]).decide([("e.jpg", "cat", True)])
 with transaction(write=True) as db:

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotator.collection import Collection, tag_matrix
-from annotator.review.opening import open_collection
+from annotator import open_collection
+from annotator.collection import Collection, Origin, tag_matrix
 from annotator.review.split import make_split
 
 
@@ -13,7 +13,13 @@ def collection_of(tags_by_image):
     images, size = tuple(tags_by_image), len(tags_by_image)
     tags, labels = tag_matrix(list(tags_by_image.values()))
     return Collection(
-        images, tags, labels, np.zeros(size, bool), False, (None,) * size, images, Path(), "csv"
+        images,
+        tags,
+        labels,
+        np.zeros(size, bool),
+        False,
+        (None,) * size,
+        Origin(Path(), "csv", images),
     )
 
 

@@ -5,14 +5,15 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from annotator import open_collection
+from annotator.collection import ReadOptions
 from annotator.errors import InputError
 from annotator.features.alignment import check_alignment
-from annotator.formats import ReadOptions
-from annotator.review.opening import open_collection, open_review
-from annotator.review.recent import recent_collections, remember
+from annotator.review.opening import open_review
 from annotator.storage.cache import Cache
 from annotator.storage.database import store_file
 from annotator.storage.home import cache_folder
+from annotator.ui.session.recent import recent_collections, remember
 
 ROWS = [(f"{number}.jpg", ["cat", "dog"][number % 2]) for number in range(20)]
 OTHER_TAGS = [(image, ["cat", "dog"][number // 10]) for number, (image, _) in enumerate(ROWS)]

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from annotator import open_collection
+from annotator.collection import ReadOptions
 from annotator.features import encoders
 from annotator.features.loading import default_specs
-from annotator.formats import ReadOptions
 from annotator.review import exporting
 from annotator.review.opening import open_review
 from annotator.review.steps import Move, Suggest

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from annotator import Review, open_collection
-from annotator.review.recent import recent_collections
+from annotator.ui.session.recent import recent_collections
 
 STORED = Path(__file__).with_name("stored-v1")
 EXPECTED = json.loads((STORED / "plain-expected.json").read_text())

@@ -10,10 +10,10 @@ from annotator.features import encoders
 from annotator.features.loading import load_features
 from annotator.pipeline.model_file import save_model
 from annotator.pipeline.study import Study
-from annotator.pipeline.tagging import tag_the_rest
+from annotator.pipeline.untagged import tag_the_rest
 from annotator.review.opening import open_review
 from annotator.review.steps import BY_HAND
-from annotator.search.groups import Hierarchy, groups_to_name
+from annotator.search.groups import Dendrogram, groups_to_name
 from annotator.search.index import Index
 
 
@@ -84,7 +84,7 @@ def test_an_unseen_subject_gets_nothing_and_is_offered_as_a_group(archive):
     )
     assert set(unseen) >= set(archive.images[60:])
     index = Index(described)
-    hierarchy = Hierarchy(index.points)
+    hierarchy = Dendrogram(index.points)
     groups = groups_to_name(index, hierarchy, described.collection, unseen)
     assert {frozenset(one.images) for one in groups} == {
         frozenset(archive.images[start : start + 30]) for start in range(60, 360, 30)

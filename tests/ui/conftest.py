@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from streamlit.testing.v1 import AppTest
 
+from annotator import open_collection
 from annotator.features.loading import load_features
-from annotator.formats import csv_text
+from annotator.formats.reading.spreadsheet import csv_text
 from annotator.pipeline.study import Study
-from annotator.review.opening import open_collection
 from annotator.utils.resources import APP
 
 ANIMALS = ["cat", "dog", "*new*"]

@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from annotator.review.opening import open_collection
+from annotator import open_collection
 from benchmarks.browser import CHROMIUM, go_to, serving, until_drawn, window
 
 

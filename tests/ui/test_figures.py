@@ -1,7 +1,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from annotator.ui import figures
+from annotator.ui.widgets import figures
 
 
 def test_axes_show_no_half_tag_and_no_share_outside_0_to_1():

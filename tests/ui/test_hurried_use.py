@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from annotator import Review, open_collection
-from annotator.review.recent import remember
+from annotator.ui.session.recent import remember
 from benchmarks.browser import CHROMIUM, go_to, serving, until_drawn, window
 
 PATIENCE = 120_000

@@ -7,9 +7,9 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from annotator.errors import InputError
-from annotator.ui import waiting
 from annotator.ui.session import imports
 from annotator.ui.session.jobs import Jobs, StoppedError
+from annotator.ui.widgets import waiting
 from annotator.utils.progress import track
 from annotator.utils.stopping import checkpoint
 
@@ -81,7 +81,7 @@ def test_a_page_ends_at_a_stopped_job_and_offers_to_try_again():
         import streamlit as st
 
         from annotator.errors import InputError
-        from annotator.ui.waiting import wait
+        from annotator.ui.widgets.waiting import wait
 
         for name in ("first", "second"):
             with suppress(InputError):
@@ -106,7 +106,7 @@ def test_a_page_ends_at_a_stopped_job_and_offers_to_try_again():
 
 def test_a_stop_between_two_jobs_ends_the_second(monkeypatch):
     def page(jobs, work):
-        from annotator.ui import waiting
+        from annotator.ui.widgets import waiting
 
         first = jobs.submit("first", "First", int)
         waiting.wait(first, jobs)

@@ -3,7 +3,7 @@ import base64
 import numpy as np
 import pytest
 
-from annotator.ui import image_map
+from annotator.ui.explore import image_map
 
 EVERYTHING = [[[-1e6, -1e6], [1e6, -1e6], [0, 1e6]]]
 

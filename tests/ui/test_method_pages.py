@@ -173,7 +173,7 @@ def test_where_training_is_slow_other_methods_and_hidden_tags_wait_to_be_asked(
     assert curve["y"][0] == pytest.approx(page.dataframe[0].value["f1"][0])
     page.slider(key="top").set_value(5)
     shares = experiments.HIDDEN_SHARES
-    at_five = [experiments.with_hidden_tags(study, "jec", share)["f1"] for share in shares]
+    at_five = [experiments.at_every_top(study, "jec", share).loc[5, "f1"] for share in shares]
     assert page.draw().plots[0][0]["y"] == pytest.approx(at_five)
     assert curve["y"][1] != pytest.approx(at_five[1])
     assert any(
@@ -185,7 +185,8 @@ def test_downloads_record_the_features_and_the_number_of_tags(tab, monkeypatch):
     files = {}
     monkeypatch.setattr("annotator.ui.session.tasks._QUICK_WORK", 0)
     monkeypatch.setattr(
-        "annotator.ui.widgets.download", lambda _, table, name, **__: files.update({name: table})
+        "annotator.ui.widgets.elements.download",
+        lambda _, table, name, **__: files.update({name: table}),
     )
     tab("methods/compare", method="jec", top="3")
     assert list(files) == [

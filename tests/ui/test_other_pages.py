@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from annotator import ReadOptions
-from annotator.review.recent import recent_collections, remember
+from annotator.ui.session.recent import recent_collections, remember
 from annotator.utils.resources import APP
 
 PAGES = sorted(f"{file.parent.name}/{file.stem}" for file in APP.parent.glob("pages/*/*.py"))

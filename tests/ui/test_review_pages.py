@@ -3,11 +3,11 @@ import re
 
 import pytest
 
-from annotator import Review, metrics
+from annotator import Review, metrics, open_collection
 from annotator.features.loading import load_features
 from annotator.pipeline.study import Study
 from annotator.review.exchange import write_review
-from annotator.review.opening import open_collection, open_review
+from annotator.review.opening import open_review
 
 LACKING_ANIMAL = {f"{cluster}-{number}.png" for cluster in range(3) for number in range(0, 60, 3)}
 

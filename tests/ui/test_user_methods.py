@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from annotator import metrics
-from annotator.formats import csv_text
+from annotator.formats.reading.spreadsheet import csv_text
 
 MINE = """
     from sklearn.linear_model import Ridge

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from annotator.models import DMBRM, dmbrm
+from annotator.models import DMBRM
+from annotator.models.papers import dmbrm
 from annotator.models.solvers import lda
 from annotator.utils.memo import Memo
 from annotator.utils.parallel import interruptible, matmul, threads

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from annotator.collection import Collection
-from annotator.formats.builder import tag_key
-from annotator.formats.locate import image_key
+from annotator.formats.reading.locate import image_key
+from annotator.tags import tag_key
 
 if TYPE_CHECKING:
     from annotator.formats.patching.sheets import Sheet

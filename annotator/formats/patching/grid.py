@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotator.formats.patching.sheets import Sheet
-from annotator.formats.tables.cells import Cell
-from annotator.formats.trace import Trace
+from annotator.formats.reading.cells import Cell
+from annotator.formats.reading.trace import Trace
 
 GRIDS = ("xlsx", "parquet")
 

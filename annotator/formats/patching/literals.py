@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from annotator.formats.tables.cells import QUOTED
+from annotator.formats.reading.cells import QUOTED
 
 Span = tuple[int, int]
 

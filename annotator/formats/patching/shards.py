@@ -9,14 +9,14 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from annotator.formats import hugging_face
-from annotator.formats.builder import tag_key
-from annotator.formats.hugging_face import ClassNames, Description
-from annotator.formats.parquet import cells_of, opened
-from annotator.formats.parquet_pictures import batches
 from annotator.formats.patching.edits import UnwritableError
 from annotator.formats.patching.grid import GridSheet, Record, cell_text
-from annotator.formats.tables.cells import as_flag, parse_list
+from annotator.formats.reading.cells import as_flag, parse_list
+from annotator.formats.tables import hugging_face
+from annotator.formats.tables.hugging_face import ClassNames, Description
+from annotator.formats.tables.parquet import cells_of, opened
+from annotator.formats.tables.parquet_pictures import batches
+from annotator.tags import tag_key
 from annotator.utils.stopping import checkpoint
 
 _GROUP_BYTES = 2**25

@@ -11,9 +11,9 @@ from typing import Protocol
 
 from annotator.formats.patching import literals
 from annotator.formats.patching.edits import UnwritableError
-from annotator.formats.spreadsheet import guard, unguard
-from annotator.formats.tables.cells import as_flag, parse_list
-from annotator.formats.trace import Trace
+from annotator.formats.reading.cells import as_flag, parse_list
+from annotator.formats.reading.spreadsheet import guard, unguard
+from annotator.formats.reading.trace import Trace
 
 _SAMPLE_CELLS = 50_000
 _NULLS = ("null", "NaN")

@@ -8,11 +8,8 @@ from pathlib import Path
 
 from annotator.collection import SPLITS, TRAIN, VALIDATION, Collection
 from annotator.errors import InputError
-from annotator.formats.builder import Builder, tag_key
-from annotator.formats.detect import Found, Part
+from annotator.formats.detect import Detected, Part
 from annotator.formats.exporting import route
-from annotator.formats.locate import image_key
-from annotator.formats.options import ReadOptions
 from annotator.formats.patching.edits import Edits, NewImage, UnwritableError, edits_between
 from annotator.formats.patching.grid import GRIDS, GridSheet
 from annotator.formats.patching.sheets import (
@@ -26,10 +23,13 @@ from annotator.formats.patching.sheets import (
 from annotator.formats.patching.tables import patch_table
 from annotator.formats.patching.tag_file import TagFile
 from annotator.formats.patching.tasks import patch_tasks
+from annotator.formats.reading.builder import Builder
+from annotator.formats.reading.header import is_split_flag
+from annotator.formats.reading.locate import image_key
+from annotator.formats.reading.trace import Trace
 from annotator.formats.registry import READERS
-from annotator.formats.tables.header import is_split_flag
-from annotator.formats.text import counted, listing
-from annotator.formats.trace import Trace
+from annotator.tags import tag_key
+from annotator.wording import counted, listing
 
 Contents = Mapping[Path, bytes]
 Expected = dict[str, tuple[list[str], str]]  # by image key, the tags and the split
@@ -50,9 +50,9 @@ class Source:
     notes : what `patched` had to leave out, in sentences for the user.
     """
 
-    def __init__(self, wanted: Collection, found: Found) -> None:
+    def __init__(self, wanted: Collection, found: Detected) -> None:
         self.wanted, self.found = wanted, found
-        self.options = wanted.options or ReadOptions()
+        self.options = wanted.origin.options
         self.collection, self.traces = self._read({})
         if ids := {
             key: one for trace in self.traces.values() for key, one in trace.class_ids.items()

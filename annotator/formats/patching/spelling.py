@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from annotator.collection import TEST, TRAIN, VALIDATION
-from annotator.formats.splits import split_named
-from annotator.formats.tables.cells import UNKNOWN, as_flag
+from annotator.formats.reading.cells import UNKNOWN, as_flag
+from annotator.formats.reading.splits import split_named
 
 _OPPOSITES = [
     *(("true", "false"), ("yes", "no"), ("y", "n"), ("wahr", "falsch"), ("vrai", "faux")),

@@ -5,16 +5,15 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 
-from annotator.collection import TRAIN
-from annotator.formats.builder import tag_key
-from annotator.formats.options import ReadOptions
+from annotator.collection import TRAIN, ReadOptions
 from annotator.formats.patching.edits import Edits, NewImage, Retagging, UnwritableError
 from annotator.formats.patching.sheets import Sheet
 from annotator.formats.patching.spelling import flag_words, split_words
 from annotator.formats.patching.tag_cells import TagColumn
-from annotator.formats.splits import split_named
-from annotator.formats.tables import header
-from annotator.formats.tables.cells import WHOLE, as_flag, is_zero
+from annotator.formats.reading import header
+from annotator.formats.reading.cells import WHOLE, as_flag, is_zero
+from annotator.formats.reading.splits import split_named
+from annotator.tags import tag_key
 
 _IMAGES_COMPARED = 2_000
 

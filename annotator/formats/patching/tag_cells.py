@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from annotator.formats.builder import tag_key
 from annotator.formats.patching import literals
 from annotator.formats.patching.edits import UnwritableError
 from annotator.formats.patching.spelling import flag_words
-from annotator.formats.tables.cells import (
+from annotator.formats.reading.cells import (
     SPACE,
     TAG_KEYS,
     WHOLE,
@@ -20,6 +19,7 @@ from annotator.formats.tables.cells import (
     parse_list,
     split_text,
 )
+from annotator.tags import tag_key
 
 Kept = Callable[[str], str | None]
 

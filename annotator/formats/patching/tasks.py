@@ -5,18 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from annotator.formats import label_studio
-from annotator.formats.builder import tag_key
-from annotator.formats.label_studio import Task, gives_tags, that_count
-from annotator.formats.options import ReadOptions
+from annotator.collection import ReadOptions
+from annotator.formats.datasets import label_studio
+from annotator.formats.datasets.label_studio import Task, gives_tags, that_count
 from annotator.formats.patching import literals
 from annotator.formats.patching.edits import Edits, NewImage, Retagging, UnwritableError
 from annotator.formats.patching.sheets import Elements
 from annotator.formats.patching.spelling import split_words
 from annotator.formats.patching.tag_cells import ListSyntax
-from annotator.formats.tables.cells import as_text, tags_within
-from annotator.formats.tables.header import PATH_COLUMN, names_a_file
-from annotator.formats.trace import Trace
+from annotator.formats.reading.cells import as_text, tags_within
+from annotator.formats.reading.header import PATH_COLUMN, names_a_file
+from annotator.formats.reading.trace import Trace
+from annotator.tags import tag_key
 
 
 def patch_tasks(text: str, trace: Trace, edits: Edits, options: ReadOptions, ascii: bool) -> str:

@@ -16,9 +16,9 @@ from openpyxl.utils.datetime import to_excel
 
 from annotator.formats.patching.edits import UnwritableError
 from annotator.formats.patching.grid import GridSheet, Record
-from annotator.formats.spreadsheet import guard, unguard
-from annotator.formats.tables.cells import as_flag, as_text
-from annotator.formats.text import parse_xml
+from annotator.formats.reading.cells import as_flag, as_text
+from annotator.formats.reading.spreadsheet import guard, unguard
+from annotator.formats.reading.text import parse_xml
 
 _DATA = re.compile(r"<(\w+:|)sheetData>(.*)</\1sheetData>", re.DOTALL)
 _ROW = re.compile(r"<(\w+:|)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)

@@ -4,19 +4,20 @@ import re
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
-from annotator.formats import arff
-from annotator.formats.arff_syntax import TOKEN, Arff
-from annotator.formats.builder import Builder, tag_key
-from annotator.formats.locate import image_key
+from annotator.formats.datasets import arff
+from annotator.formats.datasets.arff_syntax import TOKEN, Arff
+from annotator.formats.datasets.voc import is_mulan_labels
 from annotator.formats.patching import literals
 from annotator.formats.patching.edits import UnwritableError, edits_between
 from annotator.formats.patching.sheets import Lines
 from annotator.formats.patching.spelling import flag_words
 from annotator.formats.patching.tag_file import TagFile
+from annotator.formats.reading.builder import Builder
+from annotator.formats.reading.cells import as_flag
+from annotator.formats.reading.locate import image_key
+from annotator.formats.reading.splits import split_named, split_within
 from annotator.formats.source_copy.layout import Layout
-from annotator.formats.splits import split_named, split_within
-from annotator.formats.tables.cells import as_flag
-from annotator.formats.voc import is_mulan_labels
+from annotator.tags import tag_key
 
 
 class ArffFiles(Layout):

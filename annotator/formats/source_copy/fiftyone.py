@@ -3,14 +3,14 @@
 import json
 from typing import Any
 
-from annotator.formats.builder import tag_key
 from annotator.formats.in_place import found_in
-from annotator.formats.locate import image_key
 from annotator.formats.patching import literals
 from annotator.formats.patching.edits import Retagging, UnwritableError, edits_between
 from annotator.formats.patching.tag_file import TagFile
+from annotator.formats.reading.cells import as_text
+from annotator.formats.reading.locate import image_key
 from annotator.formats.source_copy.layout import Layout
-from annotator.formats.tables.cells import as_text
+from annotator.tags import tag_key
 
 
 class FiftyOneLabels(Layout):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import cache
 
 from annotator.collection import Collection
-from annotator.formats.builder import tag_key
 from annotator.formats.detect import Part
-from annotator.formats.locate import image_key, is_absolute
 from annotator.formats.patching.edits import Edits, NewImage, UnwritableError
 from annotator.formats.patching.source import Source, as_listed_in
+from annotator.formats.reading.locate import image_key, is_absolute
 from annotator.formats.source_copy.split_folders import SplitPaths
 from annotator.formats.source_copy.tree import Tree, numbered
+from annotator.tags import tag_key
 
 
 class FileEdits:

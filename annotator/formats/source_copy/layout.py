@@ -5,7 +5,6 @@ from pathlib import Path
 
 from annotator.collection import Collection
 from annotator.formats.files import read_collection
-from annotator.formats.options import ReadOptions
 from annotator.formats.patching.source import Expected, compare, rereading
 from annotator.formats.source_copy.tree import Tree
 
@@ -15,7 +14,7 @@ class Layout(ABC):
 
     def __init__(self, tree: Tree, read: Collection, wanted: Collection) -> None:
         self.tree, self.read, self.wanted = tree, read, wanted
-        self.options = read.options or ReadOptions()
+        self.options = read.origin.options
         self.expected: Expected = {}
         self.names: dict[str, str] = {}  # of the images whose tags are in their paths
 

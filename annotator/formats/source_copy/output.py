@@ -11,10 +11,10 @@ from pathlib import Path
 from annotator.errors import InputError
 from annotator.formats.files import OutputExistsError
 from annotator.formats.source_copy.tree import Content, Tree, stem
-from annotator.formats.text import counted, listing
 from annotator.images import has_image_suffix
 from annotator.utils import leftovers
 from annotator.utils.progress import track
+from annotator.wording import counted, listing
 
 _REMADE_BY_DESKTOPS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from annotator.formats import hugging_face
-from annotator.formats.hugging_face import Card, Description
 from annotator.formats.patching.grid import GridSheet
 from annotator.formats.patching.shards import Shards
+from annotator.formats.reading.splits import split_within
 from annotator.formats.source_copy.tree import Tree
-from annotator.formats.splits import split_within
-from annotator.formats.text import listing
+from annotator.formats.tables import hugging_face
+from annotator.formats.tables.hugging_face import DatasetCard, Description
+from annotator.wording import listing
 
 
 def put_shards(tree: Tree, sheets: dict[str, GridSheet], renamed: Mapping[str, str]) -> None:
@@ -49,5 +49,5 @@ def _count_rows(
     # New splits come first, since they are listed after the manner of one that may have gone.
     for word in sorted(filter(None, models), key=before.__getitem__):
         description.add_examples(word, after[word] - before[word])
-        if isinstance(description, Card) and not (before[word] and after[word]):
+        if isinstance(description, DatasetCard) and not (before[word] and after[word]):
             description.relist(models[word], word, is_kept=bool(after[word]))

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from annotator.formats import sidecars
 from annotator.formats.in_place import SIDECAR_WRITERS
-from annotator.formats.locate import image_key
 from annotator.formats.patching.edits import edits_between
+from annotator.formats.photos import sidecars
+from annotator.formats.reading.locate import image_key
+from annotator.formats.reading.splits import folder_splits
 from annotator.formats.registry import WRITERS
 from annotator.formats.source_copy.layout import Layout
 from annotator.formats.source_copy.split_folders import SplitPaths
-from annotator.formats.splits import folder_splits
 
 
 class Sidecars(Layout):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from annotator.formats.patching.spelling import split_words
-from annotator.formats.splits import split_named
+from annotator.formats.reading.splits import split_named
 
 _WORD = re.compile(r"[^\W_]+")
 

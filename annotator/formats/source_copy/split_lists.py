@@ -6,20 +6,19 @@ from pathlib import Path
 
 from annotator.collection import Collection
 from annotator.formats.files import read_collection
-from annotator.formats.locate import image_key
-from annotator.formats.options import ReadOptions
 from annotator.formats.patching.sheets import line_end
 from annotator.formats.patching.source import compare, rereading
 from annotator.formats.patching.tag_file import TagFile
+from annotator.formats.reading.locate import image_key
+from annotator.formats.reading.split_lists import entry_id, image_id, lists_beside
 from annotator.formats.source_copy.tree import Tree
-from annotator.formats.split_lists import entry_id, image_id, lists_beside
 
 
 def lists_of(read: Collection, root: Path) -> dict[Path, str]:
     """Each with its split; none unless the collection's split is the one that they give."""
     if not read.has_split:
         return {}
-    lists, splits = lists_beside(read.images, root, (read.options or ReadOptions()).encoding)
+    lists, splits = lists_beside(read.images, root, read.origin.options.encoding)
     agree = all(split in ("", read.split_of(row)) for row, split in enumerate(splits))
     return lists if agree else {}
 
@@ -35,7 +34,7 @@ def put_lists(
     by_name = defaultdict(list)
     for image in read.images:
         by_name[image_id(image).rpartition("/")[2]].append(image)
-    files = {path: TagFile(path, (read.options or ReadOptions()).encoding) for path in lists}
+    files = {path: TagFile(path, read.origin.options.encoding) for path in lists}
     lines: dict[Path, list[str]] = {path: [] for path in lists}
     arriving: dict[str, dict[str, None]] = defaultdict(dict)
     for path, file in files.items():
@@ -69,7 +68,7 @@ def check_lists(copy: Path, wanted: Collection, names: Mapping[str, str]) -> Non
         for row, image in enumerate(wanted.images)
     }
     with rereading():
-        after = read_collection(copy, wanted.options or ReadOptions(), with_pictures=False)
+        after = read_collection(copy, wanted.origin.options, with_pictures=False)
     compare(expected, after)
 
 

@@ -2,11 +2,9 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 from annotator.collection import TRAIN, Collection
-from annotator.formats.builder import tag_key
 from annotator.formats.in_place import found_in
 from annotator.formats.patching.edits import Edits, UnwritableError
 from annotator.formats.patching.grid import GRIDS, GridSheet
@@ -14,7 +12,8 @@ from annotator.formats.patching.source import Source, rereading
 from annotator.formats.source_copy.file_edits import FileEdits
 from annotator.formats.source_copy.layout import Layout
 from annotator.formats.source_copy.tree import Tree
-from annotator.formats.text import listing
+from annotator.tags import tag_key
+from annotator.wording import listing
 
 _BOX = re.compile(r"""(^|['"])(bbox(es)?|boxes|x_?min|bbox_x)($|['"]\s*:)""", re.IGNORECASE)
 _ROWS_SEARCHED = 100
@@ -86,7 +85,7 @@ class Tables(Layout):
         if not self._has_edits:
             return
         with rereading():
-            copied = replace(self.wanted, source=copy)
+            copied = self.wanted.with_origin(source=copy)
             after = Source(copied, found_in(copied))
         if not self._source.has_stored_pictures:
             return self._source.compare(after.collection, after.traces, self._files.expected)

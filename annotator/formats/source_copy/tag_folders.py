@@ -4,21 +4,21 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath
 
-from annotator.formats import folders
-from annotator.formats.builder import tag_key
-from annotator.formats.folders import Copy
-from annotator.formats.locate import image_key
+from annotator.formats.datasets import folders
+from annotator.formats.datasets.folders import FolderFile
 from annotator.formats.patching.edits import UnwritableError, edits_between
 from annotator.formats.patching.spelling import split_words
+from annotator.formats.reading.locate import image_key
+from annotator.formats.reading.splits import split_within
 from annotator.formats.source_copy.layout import Layout
 from annotator.formats.source_copy.tree import numbered
-from annotator.formats.splits import split_within
+from annotator.tags import tag_key
 
 _UNTAGGED = "untagged"
 _NO_FOLDER_NAME = re.compile(r"^\.|[/\\\x00-\x1f]")
 
 
-def _split_folders(copies: list[Copy]) -> dict[str, str]:
+def _split_folders(copies: list[FolderFile]) -> dict[str, str]:
     """The folder of each split. One that the tree lacks is named like the others."""
     paths = {one.split: "/".join(one.folders[one.split_levels]) for one in copies if one.split}
     words = split_words(map(split_within, paths.values()))
@@ -55,7 +55,7 @@ class TagFolders(Layout):
                     name = self.names[some[0].image]
                 self.expected[image_key(name)] = tags, split
 
-    def _learn(self, copies: list[Copy]) -> None:
+    def _learn(self, copies: list[FolderFile]) -> None:
         """How the tree spells its splits, and where it keeps each tag."""
         one = max(copies, key=lambda copy: copy.depth)
         self._wrapping = one.name.split("/")[: -1 - one.depth]
@@ -69,14 +69,14 @@ class TagFolders(Layout):
             elif copy.tag_folders:
                 self._untagged = copy.tag_folders
 
-    def _likeness(self, copy: Copy, split: str, name: str = "") -> tuple[str, int, str]:
+    def _likeness(self, copy: FolderFile, split: str, name: str = "") -> tuple[str, int, str]:
         size = (self.read.source / copy.name).stat().st_size
         return name or PurePosixPath(copy.name).name, size, split
 
     def _renamed(self, folder: str) -> str:
         return self._edits.renamed.get(tag_key(folder), folder)
 
-    def _folder_lists(self, copies: list[Copy], tags: list[str]) -> list[list[str]]:
+    def _folder_lists(self, copies: list[FolderFile], tags: list[str]) -> list[list[str]]:
         """The folders, below the split's, of each copy that the image needs."""
         wanted = {tag_key(tag): tag for tag in tags}
 
@@ -98,7 +98,7 @@ class TagFolders(Layout):
             return [self._untagged if copies[0].tags else copies[0].tag_folders]
         return [names for at, names in enumerate(lists) if names not in lists[:at]]
 
-    def _place(self, copies: list[Copy], tags: list[str], split: str) -> str:
+    def _place(self, copies: list[FolderFile], tags: list[str], split: str) -> str:
         """Move the image's files, and return the name that it will be read under."""
         tree, first, old = self.tree, copies[0], {copy.name for copy in copies}
         starts = []

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from annotator.camera_raw import is_raw
 from annotator.collection import Collection
-from annotator.formats.locate import is_absolute
+from annotator.formats.reading.locate import is_absolute
 from annotator.images import has_image_suffix, walk
+from annotator.utils.camera_raw import is_raw
 
 # A file to copy or link, the bytes to write, or a function that writes to the path given.
 Content = Path | bytes | Callable[[Path], None]
@@ -86,7 +86,7 @@ class Tree:
                 outside.append((file, plain))
         if outside:
             top = Path(os.path.commonpath([plain.parent for _, plain in outside]))
-            given = read.options.images if read.options else None
+            given = read.origin.options.images if read.origin.options else None
             top = given if given and top.is_relative_to(given) else top.parent
             for file, plain in outside:
                 self.include(file, self.free(plain.relative_to(top).as_posix()))

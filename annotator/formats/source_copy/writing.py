@@ -8,9 +8,7 @@ from pathlib import Path
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats import in_place
-from annotator.formats.builder import tag_key
 from annotator.formats.files import read_collection, write_collection
-from annotator.formats.options import ReadOptions
 from annotator.formats.patching.edits import Edits, UnwritableError, edits_between
 from annotator.formats.patching.source import MisreadSplitError
 from annotator.formats.protected import check_replaceable
@@ -24,6 +22,7 @@ from annotator.formats.source_copy.split_lists import check_lists, lists_of, put
 from annotator.formats.source_copy.tables import Tables
 from annotator.formats.source_copy.tag_folders import TagFolders
 from annotator.formats.source_copy.tree import Tree
+from annotator.tags import tag_key
 from annotator.utils import atomic
 from annotator.utils.collector import collector_paused
 from annotator.utils.progress import listening, say
@@ -57,9 +56,11 @@ def write_source(wanted: Collection, out: Path, *, overwrite: bool) -> None:
     if sentence := obstacle(wanted):
         raise InputError(f"{source}: {sentence} Nothing was written. {_CHANGES}")
     try:
-        if out.exists() and any(one and out.samefile(one) for one in (source, wanted.tag_file)):
+        if out.exists() and any(
+            one and out.samefile(one) for one in (source, wanted.origin.tag_file)
+        ):
             return _write_over(wanted, out, overwrite)
-        read = read_collection(source, wanted.options or ReadOptions())
+        read = read_collection(source, wanted.origin.options)
         with collector_paused():
             _write_copy(read, wanted, Path(os.path.realpath(out)), overwrite)
     except UnwritableError as error:

@@ -1,1 +1,1 @@
-"""What all tables share, whichever kind of file holds them."""
+"""Tables of images and tags, one module for each kind of file."""

@@ -8,12 +8,11 @@ from functools import cache
 import numpy as np
 
 from annotator.errors import InputError
-from annotator.formats import boxes, open_images, questions
-from annotator.formats.absences import UNVERIFIED
-from annotator.formats.builder import Builder
-from annotator.formats.tables import cells
-from annotator.formats.tables.cells import Cell, as_flag
-from annotator.formats.tables.header import (
+from annotator.formats.reading import boxes, cells, questions
+from annotator.formats.reading.absences import UNVERIFIED
+from annotator.formats.reading.builder import Builder
+from annotator.formats.reading.cells import Cell, as_flag
+from annotator.formats.reading.header import (
     Columns,
     Row,
     holds_one_tag,
@@ -22,7 +21,8 @@ from annotator.formats.tables.header import (
     plain,
     untagged_column,
 )
-from annotator.formats.text import counted, listing
+from annotator.formats.tables import open_images
+from annotator.wording import counted, listing
 
 # A row's number, its image's index in the Builder, and its cells.
 ImageRows = Iterator[tuple[int, int, Row]]

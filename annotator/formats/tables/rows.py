@@ -7,12 +7,10 @@ from pathlib import Path
 
 from annotator.collection import TEST, TRAIN
 from annotator.errors import InputError
-from annotator.formats.builder import Builder
-from annotator.formats.locate import ends_in
-from annotator.formats.splits import split_named
-from annotator.formats.tables import cells
-from annotator.formats.tables.cells import Cell, as_flag
-from annotator.formats.tables.header import (
+from annotator.formats.reading import cells
+from annotator.formats.reading.builder import Builder
+from annotator.formats.reading.cells import Cell, as_flag
+from annotator.formats.reading.header import (
     Columns,
     Row,
     are_a_series,
@@ -28,10 +26,12 @@ from annotator.formats.tables.header import (
     plain,
     series_name,
 )
+from annotator.formats.reading.locate import ends_in
+from annotator.formats.reading.splits import split_named
+from annotator.formats.reading.trace import Trace
 from annotator.formats.tables.layouts import ImageRows, read_flags, read_tag_cells
-from annotator.formats.text import counted, listing
-from annotator.formats.trace import Trace
 from annotator.utils import limits
+from annotator.wording import counted, listing
 
 Numbered = tuple[int, Row]
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000

@@ -9,16 +9,16 @@ from scipy import sparse
 from annotator.features.descriptor import Features
 from annotator.kernels.space import Space
 from annotator.models.base import Tagger
+from annotator.models.baselines.two_pass import TwoPassKNN
 from annotator.models.best.rare_tags import RareTagCorrection
+from annotator.models.best.ridge import KernelRidge
 from annotator.models.best.stacking import Stack
 from annotator.models.best.text_prior import TextPrior
 from annotator.models.calibration import Calibration
-from annotator.models.dmbrm import DMBRM
+from annotator.models.papers.dmbrm import DMBRM
+from annotator.models.papers.svm import SVM
 from annotator.models.parameters import SEED, Constraints
-from annotator.models.ridge import KernelRidge
 from annotator.models.solvers.dual_svm import load_solver
-from annotator.models.svm import SVM
-from annotator.models.two_pass import TwoPassKNN
 from annotator.utils import progress
 from annotator.utils.storable import storable
 

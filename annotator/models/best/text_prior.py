@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from annotator.features.descriptor import Features
+from annotator.models.best.ridge import KernelRidge
 from annotator.models.calibration import Scaling
-from annotator.models.ridge import KernelRidge
 from annotator.models.solvers.ridge import LinearModel, fit_ridge
 from annotator.utils.storable import storable
 

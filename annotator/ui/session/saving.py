@@ -1,10 +1,10 @@
 """Exports that a page asks for. Each reads the source afresh, to keep an edit of a moment ago."""
 
 from annotator.collection import Collection
-from annotator.formats.text import counted
 from annotator.review import exporting
 from annotator.review.opening import open_review
 from annotator.ui.session.jobs import Job, Jobs
+from annotator.wording import counted
 
 # One at a time, and apart from a collection's own jobs, which end when its files change.
 _JOBS = Jobs(kept=8)
@@ -14,7 +14,7 @@ def save(
     source: Collection, format: str, path: str, *, overwrite: bool, original: bool
 ) -> Job[str]:
     def work() -> str:
-        log = open_review(source.source, source.options)
+        log = open_review(source.source, source.origin.options)
         count = len(exporting.kept(log, original=original))
         exporting.export(log, format, path, overwrite=overwrite, original=original)
         return f"Saved {counted(count, 'image')} to:"
@@ -24,7 +24,9 @@ def save(
 
 def embed(source: Collection, *, original: bool) -> Job[str]:
     def work() -> str:
-        changed = exporting.embed(open_review(source.source, source.options), original=original)
+        changed = exporting.embed(
+            open_review(source.source, source.origin.options), original=original
+        )
         return f"Wrote keywords into {counted(changed, 'photo')}."
 
     return _JOBS.submit(object(), "Writing into the photos", work)

@@ -14,8 +14,8 @@ from annotator.features.loading import Described, features_so_far
 from annotator.ui.session.jobs import Job, Jobs
 
 if TYPE_CHECKING:
-    from annotator.search.groups import Hierarchy
-    from annotator.search.index import Found, Index
+    from annotator.search.groups import Dendrogram
+    from annotator.search.index import Candidates, Index
 
 Result = TypeVar("Result")
 
@@ -68,13 +68,13 @@ class Searching:
                 )
             return self._latest.get(specs)
 
-    def hierarchy(self, index: Index) -> Job[Hierarchy]:
-        from annotator.search.groups import Hierarchy
+    def hierarchy(self, index: Index) -> Job[Dendrogram]:
+        from annotator.search.groups import Dendrogram
 
-        return self._quick(("groups", index), "Finding groups", lambda: Hierarchy(index.points))
+        return self._quick(("groups", index), "Finding groups", lambda: Dendrogram(index.points))
 
     def text_model(self) -> Job[object]:
         return self._quick(("text model",), "Loading the text model, once", text.kept_model)
 
-    def like(self, index: Index, file: Path) -> Job[Found]:
+    def like(self, index: Index, file: Path) -> Job[Candidates]:
         return self._quick((index, file), "Reading the example", lambda: index.search_like(file))

@@ -8,10 +8,9 @@ from functools import partial
 from importlib import import_module
 from typing import TypeVar
 
-from annotator.collection import Collection
+from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
 from annotator.features.loading import Described, check_images, load_features
-from annotator.formats import ReadOptions
 from annotator.models import METHODS
 from annotator.pipeline.study import Study
 from annotator.review import notices

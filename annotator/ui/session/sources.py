@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from annotator.collection import Collection
+from annotator.collection import Collection, ReadOptions
 from annotator.features import registry
 from annotator.features.loading import default_specs
-from annotator.formats import ReadOptions, read_collection
-from annotator.review.identity import as_known
-from annotator.review.recent import Recent, recent_collections, remember
+from annotator.formats.files import read_collection
+from annotator.review.recognition.identity import as_known
 from annotator.storage.home import data_folder
 from annotator.ui.session.jobs import Job, Jobs
+from annotator.ui.session.recent import Recent, recent_collections, remember
 from annotator.ui.session.transfer import typed_path
 
 DEMO = Recent("demo", ReadOptions(), ())
@@ -80,7 +80,7 @@ def short_names(sources: Names[str]) -> dict[str, str]:
 def feature_choices(collection: Collection, asked: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     """Sets of features by label, first the one that the collection was opened with."""
     first, own = asked or tuple(default_specs(collection)), tuple(collection.features)
-    offered = registry.offered(for_text=collection.started_untagged)
+    offered = registry.offered(for_text=collection.origin.started_untagged)
     singles = [(spec,) for spec in (*first, *own, *offered)]
     choices: dict[str, tuple[str, ...]] = {}
     for specs in filter(None, (first, own, *singles)):

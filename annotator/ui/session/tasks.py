@@ -19,22 +19,23 @@ from annotator.features.descriptor import Features
 from annotator.features.loading import describe_files
 from annotator.kernels.layout import LAYOUT_VERSION, lay_out
 from annotator.kernels.neighbours import Neighbours
-from annotator.models.fusion import WEIGHTS, Fusion
-from annotator.models.tolerance import Tolerance
+from annotator.models.papers.fusion import WEIGHTS, Fusion
+from annotator.models.papers.tolerance import Tolerance
 from annotator.pipeline import rankings
 from annotator.pipeline.confusion import Confusing, confusing_images
 from annotator.pipeline.current_tags import CurrentTags
 from annotator.pipeline.study import Study
-from annotator.pipeline.tagging import Model, Suggestion, tag_the_rest
+from annotator.pipeline.tagging import Model, Suggestion
 from annotator.review.snapshot import Snapshot
 from annotator.storage.cache import Cache, digest
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annotator.audit import Audit, Summary
-    from annotator.audit.duplicates import Duplicates
+    from annotator.audit.auditor import Auditor
+    from annotator.audit.images.duplicates import Duplicates
     from annotator.audit.spot_check import SpotCheck
+    from annotator.audit.summary import Summary
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -144,7 +145,7 @@ def fused_rankings(study: Study, sides: Fusion) -> list[np.ndarray]:
 @task("Searching", quick=True)
 def search(
     study: Study, method: str, current: CurrentTags, tags: tuple[str, ...], test_only: bool
-) -> rankings.Found:
+) -> rankings.Retrieved:
     """Among the images as they are tagged now."""
     rows = study.test if test_only else np.arange(len(study.collection))
     columns = [current.column_of[tag] for tag in tags]
@@ -179,7 +180,7 @@ def layout(study: Study) -> np.ndarray:
 
 
 @task("Looking for missing and wrong tags")
-def audit(study: Study) -> Audit:
+def audit(study: Study) -> Auditor:
     # The pages leave out what is decided, so that an undo brings it back.
     findings = study.audit(skip_decided=False)
     findings.pairs()
@@ -188,9 +189,8 @@ def audit(study: Study) -> Audit:
 
 @task("Looking for duplicates")
 def duplicates(study: Study) -> Duplicates:
-    from annotator.audit.groups import near_duplicates_of
 
-    return near_duplicates_of(study)
+    return study.near_duplicates()
 
 
 @task("Listing the findings", quick=True)
@@ -200,15 +200,13 @@ def findings(study: Study, question: Callable[..., Any], *arguments: Any) -> Any
 
 
 @task("Counting the findings", quick=True)
-def open_findings(study: Study, audit: Audit, current: CurrentTags) -> Summary:
+def open_findings(study: Study, audit: Auditor, current: CurrentTags) -> Summary:
     """Less those that a decision or a rule has settled."""
-    from annotator.audit.summary import summarise_tags
-
-    return summarise_tags(audit.with_verdicts(current.verdicts()))
+    return audit.with_verdicts(current.verdicts()).tag_summary()
 
 
 @task("Drawing a sample", quick=True)
-def spot_check(study: Study, audit: Audit, kind: str) -> SpotCheck:
+def spot_check(study: Study, audit: Auditor, kind: str) -> SpotCheck:
     from annotator.audit.spot_check import SpotCheck
 
     return SpotCheck(audit.with_verdicts(study.collection.verdicts), kind)
@@ -240,6 +238,8 @@ def suggestions(
         names = [str(files[at]) for at in kept]
     found, unfamiliar = list[Suggestion](), list[str]()
     if files is None and likely:
+        from annotator.pipeline.untagged import tag_the_rest
+
         found, unfamiliar = tag_the_rest(study, model)
     elif features is not None and likely:
         found = list(model.suggest(names, features, likely=True))

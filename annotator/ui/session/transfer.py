@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from annotator import formats
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.files import SOURCE
+from annotator.formats.files import SOURCE, write_collection
+from annotator.formats.registry import WRITERS
 from annotator.images import find_images
 from annotator.storage.cache import digest
 from annotator.utils.resources import DEMO, absolute
@@ -61,8 +61,8 @@ def typed_path(typed: str) -> str:
 def collection_bytes(collection: Collection, format: str) -> bytes:
     """A one-file export. Its folder is unknown, so it names images as the source does."""
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder) / f"tags{formats.WRITERS[format].suffix}"
-        formats.write_collection(replace(collection, files=(None,) * len(collection)), format, out)
+        out = Path(folder) / f"tags{WRITERS[format].suffix}"
+        write_collection(replace(collection, files=(None,) * len(collection)), format, out)
         return out.read_bytes()
 
 
@@ -72,5 +72,5 @@ def suggested_path(collection: Collection, format: str) -> Path:
     if format == "xmp" and collection.format == "photos" and source.is_dir():
         return source
     folder = Path.cwd() if source == DEMO else source.parent
-    suffix = "" if format == SOURCE else formats.WRITERS[format].suffix
+    suffix = "" if format == SOURCE else WRITERS[format].suffix
     return folder / f"{source.stem}-corrected{suffix}"

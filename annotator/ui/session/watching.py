@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from annotator.camera_raw import RAW_SUFFIXES
 from annotator.collection import Collection
-from annotator.formats import vectors
+from annotator.formats.datasets import vectors
 from annotator.formats.registry import BY_SUFFIX
 from annotator.images import IMAGE_SUFFIXES, walk
 from annotator.storage.chunks import file_stamp
+from annotator.utils.camera_raw import RAW_SUFFIXES
 from annotator.utils.resources import DEMO
 
 # Looking at a large folder takes seconds, and is given at most this share of the time.

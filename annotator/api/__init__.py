@@ -1,0 +1,1 @@
+"""What `import annotator` offers on top of the layers below: reviews, audits and notebooks."""

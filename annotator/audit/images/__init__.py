@@ -1,0 +1,1 @@
+"""Near-duplicates, leaks and bad images."""

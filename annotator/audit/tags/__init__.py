@@ -1,0 +1,1 @@
+"""Missing, wrong and confusable tags."""

@@ -1,0 +1,1 @@
+"""The layouts of labelling tools and research data sets, one module each."""

@@ -1,0 +1,153 @@
+"""The keywords of one photo: those within it, those of its sidecars, and which of them count."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from annotator.errors import InputError
+from annotator.formats.photos import bookkeeping, photo_metadata, xmp
+from annotator.formats.photos.hierarchy import Levels, edited, levels_of
+from annotator.formats.reading.text import check_size
+from annotator.formats.tag_edits import Edit
+from annotator.images import undecoded
+from annotator.tags import tag_key, tag_keys
+from annotator.utils import camera_raw, limits
+
+IPTC_KEYWORDS, _IPTC_CHARACTER_SET, _IPTC_UTF8 = (2, 25), (1, 90), b"\x1b%G"
+_IPTC_KEYWORD_BYTES = 64
+
+Note = Callable[[str], None]
+
+
+def ignore(_: str) -> None:
+    """A `Note` for when nobody is told."""
+
+
+class Merged(NamedTuple):
+    """`gone` are the keys that stand in the photo or a sidecar, but were removed in the other.
+
+    `overridden` are those of the photo that a sidecar of version 1 hides, removed or not.
+    """
+
+    paths: list[Levels]
+    gone: set[str]
+    overridden: set[str]
+    embedded: list[Levels]
+    added: frozenset[str]
+
+    @property
+    def tags(self) -> list[str]:
+        return levels_of(self.paths)
+
+
+def packet_of(sidecar: Path) -> bytes:
+    check_size(sidecar, limits.SIDECAR_BYTES)
+    return sidecar.read_bytes()
+
+
+def in_sidecar(sidecar: Path) -> xmp.Keywords:
+    return xmp.read_keywords(packet_of(sidecar), sidecar)
+
+
+def is_utf8(iptc: photo_metadata.Iptc) -> bool:
+    return iptc.get(_IPTC_CHARACTER_SET) == [_IPTC_UTF8]
+
+
+def cut_for_iptc(tag: str) -> str:
+    return tag.encode()[:_IPTC_KEYWORD_BYTES].decode(errors="ignore")
+
+
+def in_photo(file: Path, encoding: str | None, note: Note = ignore) -> list[Levels] | None:
+    """None where the photo has no XMP, IPTC or Windows keywords that can be read."""
+    if camera_raw.is_raw(file.name):
+        metadata = photo_metadata.Metadata(camera_raw.xmp_packet(file), {}, "")
+        return in_metadata(metadata, encoding, note)[0]
+    with undecoded(file) as image:
+        return in_metadata(photo_metadata.read(image), encoding, note)[0]
+
+
+def in_metadata(
+    metadata: photo_metadata.Metadata, encoding: str | None, note: Note = ignore
+) -> tuple[list[Levels] | None, list[str]]:
+    """As `in_photo`, with the bookkeeping keywords of the IPTC block, which that leaves out."""
+    packet, iptc, windows = metadata
+    found = xmp.Keywords([])
+    try:
+        found = xmp.read_keywords(packet, "its XMP") if packet else found
+    except InputError:
+        note("Ignored damaged XMP data within some photos.")
+        packet = b""
+    tags = found.tags
+    # Programs mirror XMP keywords in IPTC, which cuts them short, at times within a character.
+    mirrored = {tag.encode()[:_IPTC_KEYWORD_BYTES] for tag in tags}
+    mirrored |= {cut_for_iptc(tag).encode() for tag in tags}
+    mirrored |= {cut_for_iptc(tag).encode().ljust(_IPTC_KEYWORD_BYTES, b"?") for tag in tags}
+    in_iptc = []
+    for raw in iptc.get(IPTC_KEYWORDS, ()):
+        if (raw := raw.rstrip(b"\0")) and raw not in mirrored:
+            tag = raw.decode("utf-8" if is_utf8(iptc) else encoding or "cp1252", "replace")
+            if not (is_utf8(iptc) or encoding or raw.isascii() or tag in tags):
+                note("IPTC keywords that name no encoding were read as cp1252; see --encoding.")
+            in_iptc.append(tag)
+    # Windows mirrors them too: a hierarchy as `Animals/Cat`, and `a;b` as two.
+    known = {piece for key in tag_keys([*tags, *in_iptc]) for piece in (key, *_pieces(key))}
+    in_windows = [one.strip() for one in windows.split(";") if not _pieces(one) <= known]
+    hidden = found.hidden | bookkeeping.hidden_keys([*in_iptc, *in_windows], found.paths)
+    if hidden:
+        note(bookkeeping.NOTE)
+    flat = [(tag,) for tag in (*in_iptc, *in_windows) if tag_key(tag) not in hidden]
+    paths = found.paths + flat if packet or iptc or windows else None
+    return paths, [tag for tag in in_iptc if tag_key(tag) in hidden]
+
+
+def _pieces(text: str) -> set[str]:
+    return tag_keys(re.split(r"[;/|]", text)) - {""}
+
+
+def merge(
+    sidecars: Sequence[xmp.Keywords], embedded: list[Levels] | None, note: Note = ignore
+) -> Merged:
+    """The keywords of both, less what has been removed from either since the last export."""
+    paths = [path for one in sidecars for path in one.paths]
+    if any(one.hidden for one in sidecars):
+        note(bookkeeping.NOTE)
+    within, listed = tag_keys(levels_of(embedded or [])), tag_keys(levels_of(paths))
+    seen = frozenset().union(*(one.record.embedded for one in sidecars))
+    gone: set[str] = set().union(*(one.withdrawn for one in sidecars))
+    if gone:
+        note("A keyword that was taken out of one field of an exported sidecar counts as removed.")
+    # A photo that was stripped of all metadata says nothing about its keywords.
+    if embedded is not None and seen:
+        written = seen & frozenset().union(*(one.record.written for one in sidecars))
+        if deleted := {key for key in listed - within if xmp.digest(key) in written}:
+            note("A keyword that was taken out of a photo after an export counts as removed.")
+            gone |= deleted
+    settled = {key for key in within if seen and xmp.digest(key) in seen}
+    overridden = set()
+    if any(one.is_version_1 for one in sidecars):
+        settled, overridden = within, within - listed
+        if overridden:
+            note(
+                "Sidecars that an earlier Annotator wrote hide some keywords within the photos, "
+                "as they cannot tell a removed keyword from a later one. To bring one back, add it "
+                "to the sidecar or in a review."
+            )
+    elif sidecars and all(one.has_only_tags_list for one in sidecars):
+        settled = within
+        if within - listed:
+            note(
+                "Sidecars with only a TagsList, as Immich writes them, hide the other keywords "
+                "within their photos."
+            )
+    elif within - listed - settled and any(
+        one.paths and not one.record.written for one in sidecars
+    ):
+        note("Some photos hold keywords that their sidecars lack. The keywords of both were read.")
+    gone |= settled - listed
+    paths += [path for path in embedded or () if not tag_keys(path) <= settled]
+    if gone:
+        paths = [kept for path in paths if (kept := edited(path, Edit(removed=gone)))]
+    paths = [path for path in dict.fromkeys(paths) if all(map(tag_key, path))]
+    added = frozenset().union(*(one.record.added for one in sidecars))
+    return Merged(paths, gone, overridden, embedded or [], added)

@@ -1,0 +1,168 @@
+"""Reading the keywords of an XMP packet, and the record that an export leaves beside them."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from annotator.errors import InputError
+from annotator.formats.photos.bookkeeping import hidden_keys
+from annotator.formats.photos.hierarchy import Levels, levels_of
+from annotator.formats.reading.text import parse_xml
+from annotator.tags import tag_key, tag_keys
+
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+# exiv2 adds a slash to a namespace that lacks one, and may swap two that share a prefix. So the
+# names of the properties tell the versions apart.
+OURS, OURS_NOW = "urn:annotator:xmp:", "urn:annotator:xmp:2/"
+EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+ <rdf:RDF xmlns:rdf="{RDF}">
+  <rdf:Description rdf:about="">
+  </rdf:Description>
+ </rdf:RDF>
+</x:xmpmeta>""".encode()
+
+
+class Field(NamedTuple):
+    namespace: str
+    prefix: str
+    name: str
+    levels: str = ""  # what separates the levels of a hierarchy
+    container: str = "Bag"
+
+    def is_called(self, namespace: str | None, name: str) -> bool:
+        if name != self.name or not namespace:
+            return False
+        if self.namespace == OURS_NOW:
+            return namespace.startswith(OURS)
+        return namespace.rstrip("/") == self.namespace.rstrip("/")
+
+
+SUBJECT = Field("http://purl.org/dc/elements/1.1/", "dc", "subject")
+LIGHTROOM = Field("http://ns.adobe.com/lightroom/1.0/", "lr", "hierarchicalSubject", "|")
+TAGS_LIST = Field("http://www.digikam.org/ns/1.0/", "digiKam", "TagsList", "/", "Seq")
+FIELDS = (SUBJECT, LIGHTROOM, TAGS_LIST)
+VERSION_1 = Field(OURS_NOW, "annotator", "Exported")
+RECORD = tuple(Field(OURS_NOW, "annotator", name) for name in ("Written", "Embedded", "Added"))
+
+
+def digest(keyword: str) -> str:
+    """The record names no keyword, so that a search of the file finds no removed one."""
+    return hashlib.sha256(tag_key(keyword).encode()).hexdigest()[:10]
+
+
+def digests(keywords: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(digest, keywords))
+
+
+class ExportRecord(NamedTuple):
+    """How things stood at the last export, as digests of keywords.
+
+    `written` were in the sidecar and `embedded` within the photo. `added` came from another
+    source of tags, whose next export may take them back.
+    """
+
+    written: frozenset[str] = frozenset()
+    embedded: frozenset[str] = frozenset()
+    added: frozenset[str] = frozenset()
+
+
+class Keywords(NamedTuple):
+    """`withdrawn` are keys that an export wrote and another program took out of just one field.
+
+    `hidden` are those of programs' bookkeeping, which `paths` leaves out.
+    """
+
+    paths: list[Levels]
+    record: ExportRecord = ExportRecord()
+    withdrawn: frozenset[str] = frozenset()
+    is_version_1: bool = False
+    has_only_tags_list: bool = False
+    hidden: frozenset[str] = frozenset()
+
+    @property
+    def tags(self) -> list[str]:
+        return levels_of(self.paths)
+
+
+def trimmed(packet: bytes) -> bytes:
+    """Writers pad packets with zeros. In UTF-16, which starts with a mark, zeros are text."""
+    return packet if packet[:2] in (b"\xff\xfe", b"\xfe\xff") else packet.strip(b"\0 \t\r\n")
+
+
+def read_keywords(packet: bytes, place: object) -> Keywords:
+    root = parse_xml(trimmed(packet) or EMPTY, place)
+    # Deeper down, the same fields describe placed pictures and earlier versions.
+    graph = root if root.tag == f"{{{RDF}}}RDF" else root.find(f".//{{{RDF}}}RDF")
+    if graph is None:
+        raise InputError(f"{place}: not XMP, as it has no rdf:RDF.")
+    values = _values(graph)
+    record = ExportRecord(*(frozenset(" ".join(values.get(one, ())).split()) for one in RECORD))
+    if VERSION_1 in values:
+        record = ExportRecord(added=digests(values[VERSION_1]))
+    paths: list[Levels] = []
+    whole: set[str] = set()
+
+    def is_whole(text: str) -> bool:
+        return text in whole or (bool(record.written) and digest(text) in record.written)
+
+    for field in FIELDS:
+        paths += filter(None, (split(one, field.levels, is_whole) for one in values.get(field, ())))
+        whole.update(levels_of(paths))
+    flat = values.get(SUBJECT, [])
+    hidden = hidden_keys(flat, paths[len(flat) :])
+    hidden = {key for key in hidden if digest(key) not in record.written}
+    paths = [path for path in dict.fromkeys(paths) if hidden.isdisjoint(map(tag_key, path))]
+    withdrawn = _withdrawn(paths, values, record) if record.written else frozenset()
+    has_only_tags_list = values.keys() == {TAGS_LIST}
+    is_version_1 = VERSION_1 in values
+    return Keywords(paths, record, withdrawn, is_version_1, has_only_tags_list, frozenset(hidden))
+
+
+def _values(graph: Element) -> dict[Field, list[str]]:
+    """The values of each field that is there, whether as an attribute, as text or as a list."""
+    fields = {field.name: field for field in (*FIELDS, *RECORD, VERSION_1)}
+    values: dict[Field, list[str]] = {}
+    for description in graph:
+        attributes = [(name, iter([text])) for name, text in description.items()]
+        for full_name, texts in attributes + [(one.tag, one.itertext()) for one in description]:
+            namespace, _, name = full_name[1:].rpartition("}")
+            if (field := fields.get(name)) and field.is_called(namespace, name):
+                values.setdefault(field, []).extend(filter(None, map(str.strip, texts)))
+    return values
+
+
+def _withdrawn(
+    paths: list[Levels], values: dict[Field, list[str]], record: ExportRecord
+) -> frozenset[str]:
+    """Immich edits only TagsList and many programs only dc:subject, which may omit parents."""
+    flat = tag_keys(values.get(SUBJECT, ())) | tag_keys(
+        level for path in paths for level in path[:-1]
+    )
+    listed = [_slashed(entry) for entry in values.get(TAGS_LIST, ())]
+    return frozenset(
+        tag_key(tag)
+        for tag in levels_of(paths)
+        if digest(tag) in record.written
+        and (
+            tag_key(tag) not in flat or (listed and not any(_slashed(tag) in one for one in listed))
+        )
+    )
+
+
+def _slashed(text: str) -> str:
+    return "/" + "".join(f"{tag_key(piece)}/" for piece in text.split("/"))
+
+
+def split(text: str, separator: str, is_whole: Callable[[str], bool]) -> Levels:
+    """Cut at the separator, except within a flat keyword: `AC/DC` is no hierarchy."""
+    if not separator or is_whole(text):
+        return (text,)
+    pieces = text.split(separator)
+    levels: list[str] = []
+    while pieces:
+        longest = range(min(len(pieces), 10), 1, -1)
+        size = next((n for n in longest if is_whole(separator.join(pieces[:n]))), 1)
+        levels.append(separator.join(pieces[:size]).strip())
+        del pieces[:size]
+    return tuple(filter(None, levels))

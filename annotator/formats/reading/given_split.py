@@ -1,0 +1,74 @@
+"""The split that a source gives, gathered image by image."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from annotator.collection import SPLITS, TEST, TRAIN, VALIDATION
+from annotator.wording import counted, listing
+
+_BIT = {"": 0, TRAIN: 1, VALIDATION: 2, TEST: 4}
+_SPLIT_WITH_BIT = {bit: split for split, bit in _BIT.items()}
+
+
+class GivenSplit:
+    """Images are numbered by their rows, and may be listed in several splits.
+
+    `is_named` says that some row names its own split, rather than only its file or folder.
+    """
+
+    def __init__(self) -> None:
+        self.is_named = False
+        self._bits = bytearray()
+
+    def put(self, row: int, split: str) -> None:
+        if row == len(self._bits):
+            self._bits.append(0)
+        self._bits[row] |= _BIT[split]
+
+    def only_split_of(self, row: int) -> str:
+        return _SPLIT_WITH_BIT.get(self._bits[row], "")
+
+    def _array(self) -> np.ndarray:
+        return np.array(self._bits, np.uint8)
+
+    def _present(self) -> list[str]:
+        bits = self._array()
+        return [split for split in SPLITS if (bits & _BIT[split]).any()]
+
+    @property
+    def exists(self) -> bool:
+        """A lone `train` folder or file is a name, not a decision to test on nothing."""
+        return self.is_named or len(self._present()) > 1
+
+    @property
+    def is_complete(self) -> bool:
+        return self.exists and 0 not in self._bits
+
+    def complete(self, splits: Sequence[str]) -> bool:
+        """Give these to the images that have no split, and say whether that changed any."""
+        exists, before = self.exists, bytes(self._bits)
+        for row, split in enumerate(splits):
+            if split and not (exists and before[row]):
+                self._bits[row] = _BIT[split]
+        return self._bits != before
+
+    def is_validation(self) -> np.ndarray:
+        """An image that is also listed for testing is a test image."""
+        return self._array() & (_BIT[VALIDATION] | _BIT[TEST]) == _BIT[VALIDATION]
+
+    def is_test(self, names: Sequence[str], note: Callable[[str], None]) -> np.ndarray:
+        bits, present = self._array(), self._present()
+        held_out = _BIT[TEST if TEST in present else VALIDATION]
+        is_test = bits & held_out > 0
+        if VALIDATION in present:
+            role = "join the train split" if TEST in present else "are the test split"
+            note(f"The validation images {role}.")
+        if blank := int((bits == 0).sum()):
+            note(f"Put {counted(blank, 'image')} with no split in the train split.")
+        if both := np.flatnonzero(is_test & (bits != held_out)).tolist():
+            note(
+                f"Put {counted(len(both), 'image')} listed in two splits in the test split only: "
+                f"{listing(names[row] for row in both)}."
+            )
+        return is_test

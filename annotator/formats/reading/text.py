@@ -1,0 +1,142 @@
+"""Text, JSON and XML from disk, within the limits and with errors that name the place."""
+
+import json
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO, cast
+from xml.etree.ElementTree import Element, ParseError
+
+from annotator.errors import InputError
+from annotator.utils import limits
+
+
+def head(file: Path) -> bytes:
+    """The start of a file, to recognise it by; without the zeros of UTF-16."""
+    if not file.is_file():
+        return b""
+    with file.open("rb") as stream:
+        return stream.read(2**16).replace(b"\0", b"")
+
+
+def check_size(path: Path, limit: int) -> None:
+    limits.check(path.stat().st_size, limit, "bytes", path)
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        b" ".decode(encoding, "ignore")
+    except (LookupError, ValueError) as error:
+        raise InputError(f"'{encoding}' is not a text encoding. Try cp1252 or utf-16.") from error
+
+
+@contextmanager
+def _opened(path: Path, encoding: str | None, limit: int) -> Iterator[TextIO]:
+    check_size(path, limit)
+    with path.open(encoding=encoding or "utf-8", newline="") as stream:
+        try:
+            yield stream
+        except UnicodeError as error:
+            place = str(path)
+            if isinstance(error, UnicodeDecodeError):
+                offset = cast(BinaryIO, stream.buffer).tell() - len(error.object) + error.start
+                place += f", line {_count_line_ends(path, offset) + 1}"
+            raise InputError(
+                f"{place}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, or "
+                "name its encoding, such as --encoding cp1252 or --encoding utf-16."
+            ) from error
+
+
+def _count_line_ends(path: Path, stop: int) -> int:
+    feeds = returns = 0
+    with path.open("rb") as stream:
+        while block := stream.read(min(2**20, stop - stream.tell())):
+            feeds += block.count(b"\n")
+            returns += 0 if feeds else block.count(b"\r")
+    return feeds or returns
+
+
+def read_text(path: Path, encoding: str | None, limit: int = limits.SIDECAR_BYTES) -> str:
+    with _opened(path, encoding, limit) as stream:
+        return stream.read().lstrip("\ufeff")
+
+
+def read_lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
+    """Each line with its line end. Joined files have byte-order marks in the middle too."""
+    with _opened(path, encoding, limits.TAG_FILE_BYTES) as stream:
+        if (size := path.stat().st_size) > limits.ROWS:
+            limits.check(_count_line_ends(path, size) - 1, limits.ROWS, "rows", path)
+        lines = iter(partial(stream.readline, limits.LINE_CHARACTERS + 1), "")
+        for number, line in enumerate(lines, 1):
+            if len(line) > limits.LINE_CHARACTERS:
+                place = f"{path}, line {number}"
+                limits.check(len(line), limits.LINE_CHARACTERS, "characters a line", place)
+            if "\0" in line:
+                raise InputError(
+                    f"{path}, line {number}: this is not text. If it is UTF-16, add "
+                    "--encoding utf-16-le; if it is another kind of file, add --input-format."
+                )
+            yield line.lstrip("\ufeff")
+
+
+def parse_json(text: str, path: Path, line: int = 1, object_hook: Any = None) -> Any:
+    try:
+        value = json.loads(text, object_hook=object_hook)
+    except RecursionError as error:
+        raise InputError(
+            f"{path}: past the limit of {limits.NESTING} levels of nesting."
+        ) from error
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{place}: not valid JSON ({error.msg}).") from error
+    except ValueError as error:
+        raise InputError(f"{path}: a number has too many digits.") from error
+    if text.count("[") + text.count("{") > limits.NESTING:
+        _check_nesting(value, _json_children, path)
+    return value
+
+
+def read_json(path: Path, encoding: str | None, object_hook: Any = None) -> Any:
+    return parse_json(read_text(path, encoding, limits.DOCUMENT_BYTES), path, 1, object_hook)
+
+
+def _json_children(value: Any) -> list[Any]:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [item for item in items if isinstance(item, dict | list)]
+
+
+def _check_nesting(root: Any, children: Callable[[Any], Iterable[Any]], place: object) -> None:
+    level, depth = [root], 0
+    while level:
+        depth += 1
+        limits.check(depth, limits.NESTING, "levels of nesting", place)
+        level = [child for node in level for child in children(node)]
+
+
+def parse_xml(content: bytes | str, place: object) -> Element:
+    from defusedxml import DefusedXmlException, ElementTree
+
+    try:
+        root: Element = ElementTree.fromstring(content)
+    except DefusedXmlException as error:
+        raise InputError(f"{place}: XML that declares entities is refused.") from error
+    except (ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{place}: not valid XML ({error}).") from error
+    _check_nesting(root, iter, place)
+    return root
+
+
+def read_xml(path: Path, encoding: str | None = None) -> Element:
+    """XML declares its own encoding; `encoding` is for files whose declaration is wrong."""
+    check_size(path, limits.SIDECAR_BYTES)
+    content = read_text(path, encoding) if encoding else path.read_bytes()
+    return parse_xml(content.lstrip(), path)
+
+
+def objects_in(parent: dict[str, Any], key: str, place: object) -> list[dict[str, Any]]:
+    """The JSON objects listed under a key, which may be absent."""
+    items = parent.get(key) or []
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise InputError(f"{place}: '{key}' should be a list of objects.")
+    return items

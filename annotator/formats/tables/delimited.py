@@ -1,0 +1,130 @@
+"""CSV and TSV, the native form included."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from itertools import chain, islice
+from pathlib import Path
+
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.formats.exporting import Export, placement, tag_lists
+from annotator.formats.format import Format, Writer
+from annotator.formats.reading import cells, header
+from annotator.formats.reading.builder import Builder
+from annotator.formats.reading.spreadsheet import csv_text, unguard
+from annotator.formats.reading.text import read_lines
+from annotator.formats.tables.rows import Numbered, Table, read_table
+from annotator.utils import limits
+
+_DELIMITERS = ",\t;|"
+
+
+def read(path: Path, into: Builder) -> None:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+    with closing(read_lines(path, into.options.encoding)) as lines:
+        start: list[str] = []
+        text_lines = 0
+        for line in lines:
+            start.append(line)
+            place = f"{path}, line {len(start)}"
+            limits.check(max(map(line.count, _DELIMITERS)), limits.TAGS, "columns or tags", place)
+            text_lines += bool(line.strip(_DELIMITERS + " \r\n"))
+            if text_lines == 60:
+                break
+        delimiter = max(_DELIMITERS, key=lambda one: _plausibility(start, one))
+        if into.trace:
+            into.trace.kind, into.trace.delimiter = "csv", delimiter
+        rows = _rows(chain(start, lines), delimiter, path)
+        read_table(Table(path, rows, delimiter=delimiter), into)
+    if path.parent == into.root:
+        into.features = {one.stem: one for one in sorted(path.parent.glob("features/[!.]*.npz"))}
+
+
+def _plausibility(lines: list[str], delimiter: str) -> tuple[float, ...]:
+    """csv.Sniffer is misled by titles and by `;` between tags, so judge the resulting table."""
+    with suppress(csv.Error):
+        parsed = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        if rows := list(islice(filter(header.filled, parsed), 60)):
+            start, has_header = header.find_header(rows)
+            first, body = rows[start], rows[start + has_header :]
+            if len(first) > 1:
+                return (
+                    header.known_names(first),
+                    any(
+                        header.names_a_file(cell) and "," not in cell
+                        for row in body
+                        for cell in row
+                    ),
+                    Counter(map(len, body))[len(first)] / max(len(body), 1),
+                    -start,
+                )
+    return ()
+
+
+def _rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[Numbered]:
+    record: list[str] = []
+
+    def recorded() -> Iterator[str]:
+        for line in lines:
+            record.append(line)
+            yield line
+
+    number = 1
+    try:
+        for row in csv.reader(recorded(), delimiter=delimiter, skipinitialspace=True):
+            # A stray quote swallows the lines after it; only a strict reading notices.
+            if len(record) > 1 or (row and row[-1].endswith(("\n", "\r"))):
+                list(csv.reader(record, delimiter=delimiter, skipinitialspace=True, strict=True))
+            if "'" in record[0] or len(record) > 1:
+                row = [unguard(cell) for cell in row]
+            if not _is_comment(row):
+                yield number, row
+            number += len(record)
+            record.clear()
+    except csv.Error as error:
+        problem = f"a quote that opens here is not closed properly ({error})"
+        raise InputError(f"{path}, line {number}: {problem}.") from error
+
+
+def _is_comment(row: list[str]) -> bool:
+    if not row or not row[0].startswith(("# ", "```")):
+        return False
+    return not header.names_a_file(row[0]) and header.known_names(row) < 2
+
+
+def write_native(collection: Collection, out: Path) -> Export:
+    columns = {"image": collection.images, "tags": cells.join_tags(tag_lists(collection), ";")}
+    columns |= placement(collection, out.parent)
+    return [(out, csv_text(columns, zip(*columns.values(), strict=True)).encode())]
+
+
+def write_one_hot(collection: Collection, out: Path) -> Export:
+    columns = {"image": collection.images, **placement(collection, out.parent)}
+    if "split" not in columns and any(map(header.is_split_flag, collection.tags)):
+        columns["split"] = [""] * len(collection)  # or that tag would be read as the split
+    limits.check(len(collection) * len(collection.tags), limits.TAG_FILE_BYTES // 2, "cells", out)
+
+    # A lone column called `label` would be read as holding the tags 0 and 1; two are not.
+    copies = 2 if len(collection.tags) == 1 and header.known_names(collection.tags) else 1
+
+    lines = [csv_text([*columns, *collection.tags * copies], []).encode()]
+    for row, start in enumerate(zip(*columns.values(), strict=True)):
+        flags = bytearray(b",0" * len(collection.tags))
+        for tag in collection.tags_of(row):
+            flags[2 * collection.column_of[tag] + 1] = ord("1")
+        lines.append(csv_text(start, []).encode()[:-1] + flags * copies + b"\n")
+    return [(out, b"".join(lines))]
+
+
+FORMAT = Format(
+    "csv",
+    "A CSV or TSV table.",
+    read,
+    (".csv", ".tsv", ".tab"),
+    writers=(
+        Writer("csv", write_native, ".csv", "The native table: image, tags and split."),
+        Writer("one-hot", write_one_hot, ".csv", "A table with a 0/1 column for each tag."),
+    ),
+)

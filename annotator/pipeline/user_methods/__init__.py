@@ -1,0 +1,1 @@
+"""A user's own estimators and files of scores, measured beside our methods."""

@@ -1,0 +1,34 @@
+"""A user's own methods: estimators and files of scores that the command line has named.
+
+Only the command line fills `NAMED`. Everything else looks names up in it, so that no URL,
+collection or model file can have code imported.
+"""
+
+from pathlib import Path
+
+from annotator.models import ALL_METHODS
+from annotator.pipeline.user_methods.method import UserMethod
+
+NAMED: dict[str, UserMethod] = {}
+
+
+def add_estimator(spec: str) -> str:
+    """Import `package.module:Class`, and return its name as a method."""
+    from annotator.pipeline.user_methods.estimator import UserEstimator
+
+    NAMED[spec] = UserEstimator(spec)
+    return spec
+
+
+def add_predictions(path: Path, collection: Path) -> str:
+    """A file of scores for the collection of that source. Returns its name as a method."""
+    from annotator.pipeline.user_methods.score_file import ScoreFile
+
+    method = ScoreFile(path, collection)
+    same = [name for name, other in NAMED.items() if other == method]
+    free = [
+        name for name in (path.name, str(path)) if name not in NAMED and name not in ALL_METHODS
+    ]
+    name = [*same, *free, str(method.path)][0]
+    NAMED[name] = method
+    return name

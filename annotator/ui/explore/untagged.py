@@ -1,0 +1,65 @@
+"""Suggestions for the collection's untagged images, by image or by tag, to untick and keep."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from annotator.ui import indexing, naming, ticks
+from annotator.ui.view import View
+from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets.gallery import Card, paged_gallery
+from annotator.wording import counted
+
+BY_TAG, BY_IMAGE, NEW = "By tag", "By image", "New subjects"
+
+
+def suggestions(view: View, table: pd.DataFrame, unseen: Sequence[str]) -> None:
+    """`table` has `image`, `tag` and `probability`; `unseen` images are unlike anything tagged."""
+    now = view.now.collection
+    is_untagged = ~now.is_tagged[[now.row_of[image] for image in table["image"]]]
+    table = table[is_untagged & view.now.is_open(table["image"], table["tag"], present=True)]
+    pairs = list(zip(table["image"], table["tag"], strict=True))
+    with elements.toolbar():
+        label = {BY_TAG: BY_TAG, BY_IMAGE: BY_IMAGE} | (
+            {NEW: f"{NEW} ({len(unseen):,})"} if unseen else {}
+        )
+        shown = controls.choice("Show", list(label), "by", format_func=label.get)
+        listed, counts = table, table["tag"].value_counts()
+        if shown == BY_TAG and len(table):
+            sized = {tag: f"{tag} ({count:,})" for tag, count in counts.items()}
+            tag = controls.select("Tag", list(sized), "tag", format_func=sized.get, width=220)
+            listed = table[table["tag"] == tag].sort_values("probability", kind="stable")
+        if shown != NEW:
+            ticks.machine_tags_button(
+                view, pairs, f"suggested by {view.method}", only_untagged=True
+            )
+    if shown == NEW:
+        st.caption("Images unlike anything tagged get no tags. Name them, and they will.")
+        if (index := indexing.index(view)) and not naming.groups_to_name(view, index, unseen):
+            st.info("They form no group that is left to name.")
+        return
+    if table.empty:
+        st.info("No tag is likely enough for any untagged image.")
+    elif all(tag in now.machine_tags.get(image, ()) for image, tag in pairs):
+        st.page_link("pages/fix/export.py", label=":primary[All are machine tags now. **Export**]")
+    else:
+        order = "The least sure come first. " if shown == BY_TAG else ""
+        st.caption(
+            f"{counted(len(counts), 'tag')} for {counted(table['image'].nunique(), 'image')}. "
+            f"{order}Untick any that are wrong; the button adds all the others, of every tag."
+        )
+
+    def card(image: str) -> Card:
+        card, own = view.card(image), listed[listed["image"] == image]
+        card.rows = {label: chips for label, chips in card.rows.items() if chips}
+        kept = now.machine_tags.get(image, ())
+        card.ticks = [
+            ticks.tick(image, tag, f"{tag} {probability:.0%}")
+            for tag, probability in zip(own["tag"], own["probability"], strict=True)
+            if tag not in kept
+        ]
+        return card
+
+    if len(listed):
+        paged_gallery(listed["image"].unique(), card, view=shown, width=150)

@@ -1,0 +1,1 @@
+"""The parts of Overview and Open a collection."""

@@ -1,0 +1,1 @@
+"""Controls, galleries and figures that know nothing of the page that shows them."""

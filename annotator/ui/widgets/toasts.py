@@ -1,0 +1,26 @@
+"""Short messages from callbacks, which may not draw within a fragment. The frame shows them."""
+
+import streamlit as st
+
+from annotator.ui.widgets.wording import for_page
+
+
+def _waiting() -> list[tuple[str, str]]:
+    return st.session_state.setdefault("toasts", [])
+
+
+def add(message: object, icon: str) -> None:
+    _waiting().append((for_page(message), icon))
+
+
+def are_waiting() -> bool:
+    return bool(_waiting())
+
+
+def show() -> None:
+    waiting = _waiting()
+    while waiting:
+        message, icon = waiting.pop(0)
+        st.toast(
+            message, icon=f":material/{icon}:", duration="long" if icon == "error" else "short"
+        )
