@@ -17,6 +17,7 @@ lint: .venv/.lint-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/.bench-installed .venv/.deep-installed
 	$(BIN)/python -m benchmarks.speed $(COLLECTION) $(FEATURES)

@@ -74,6 +74,18 @@ class ReadOptions:
     )
 
 
+class Part(NamedTuple):
+    """A file to read, the folder that its image names start from, and the split it stands for."""
+
+    path: Path
+    folder: str = ""
+    split: str = ""
+
+
+def tag_file_among(parts: Sequence[Part]) -> Path | None:
+    return parts[0].path if len(parts) == 1 and parts[0].path.is_file() else None
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a collection came from, and how it was read.
@@ -84,7 +96,7 @@ class Origin:
     format : the name of the format that it was read as.
     listed : every distinct image of the source in order of first appearance, skipped or not.
         The rows of a feature file follow this order.
-    tag_file : the file that holds all the tags, if there is one.
+    parts : its tag files; or the source alone, where the format finds its files itself.
     tag_field : where in the source the tags stand, such as a table's column.
     is_split_made : True where the source names no split, and Annotator made one.
     started_untagged : True if the source has no tags, or had none when it was once opened.
@@ -94,11 +106,15 @@ class Origin:
     format: str
     listed: tuple[str, ...]
     options: ReadOptions = field(default_factory=ReadOptions)
-    tag_file: Path | None = None
+    parts: tuple[Part, ...] = ()
     tag_field: str = ""
     is_split_made: bool = False
     started_untagged: bool = False
-    sidecar_tags: Mapping[str, Sequence[str]] | None = None
+
+    @cached_property
+    def tag_file(self) -> Path | None:
+        """The file that holds all the tags, if there is one."""
+        return tag_file_among(self.parts)
 
     @property
     def is_in_memory(self) -> bool:

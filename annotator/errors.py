@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 
 class InputError(ValueError):
@@ -11,3 +11,7 @@ class InputError(ValueError):
     Traceback (most recent call last):
     annotator.errors.InputError: absent.csv: no such file or folder.
     """
+
+
+class UnwritableError(Exception):
+    """The source's form cannot hold a change. The message gives the cause and any way out."""

@@ -1,7 +1,8 @@
-"""When two spellings are one tag, and in which order tags are listed."""
+"""When two spellings are one tag, in which order tags are listed, and how a list of them changes."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from annotator.wording import encodable
@@ -30,3 +31,48 @@ def tag_keys(tags: Iterable[str] | None) -> set[str]:
 def alphabetical(tag: str) -> tuple[str, str]:
     """The sort key of a vocabulary. Columns of stored models and scores follow it."""
     return tag.casefold(), tag
+
+
+@dataclass(frozen=True)
+class TagEdit:
+    """The tags that one image gains, and the keys of those that it loses.
+
+    `renamed` gives, by key, the tag that is to stand in another's place.
+    """
+
+    added: Sequence[str] = ()
+    removed: Set[str] = frozenset()
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed or self.renamed)
+
+    def new_name(self, tag: str) -> str | None:
+        """What becomes of a tag; None if it goes."""
+        key = tag_key(tag)
+        return self.renamed.get(key, None if key in self.removed else tag)
+
+    def in_list(self, tags: Iterable[str]) -> "TagEdit":
+        """The edit of a list that holds these tags, and is to hold none twice."""
+        had = dict.fromkeys(map(tag_key, tags))
+        held = {key for key in had if tag_key(self.new_name(key) or "") == key}
+        renamed = {}
+        for key in filter(self.renamed.__contains__, had):
+            if (new := tag_key(self.renamed[key])) == key or new not in held:
+                renamed[key] = self.renamed[key]
+                held.add(new)
+        added = [tag for tag in self.added if tag_key(tag) not in held]
+        return TagEdit(added, had.keys() & {*self.removed, *self.renamed}, renamed)
+
+    def translated(self, names: Mapping[str, str]) -> "TagEdit":
+        """The edit of a file that holds some tags under other `names`, such as their ids."""
+        if not names:
+            return self
+        keys = {tag_key(tag): tag_key(name) for tag, name in names.items()}
+        renamed = {keys.get(key, key): names.get(tag, tag) for key, tag in self.renamed.items()}
+        added = [names.get(tag, tag) for tag in self.added]
+        return TagEdit(added, {keys.get(key, key) for key in self.removed}, renamed)
+
+    def applied_to(self, tags: Sequence[str]) -> list[str]:
+        edit = self.in_list(tags)
+        return [*filter(None, map(edit.new_name, tags)), *edit.added]

@@ -1,7 +1,10 @@
 """Pieces that messages to the user share."""
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from itertools import islice
+
+_are_fields = ContextVar("options are fields", default=False)
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:
@@ -17,3 +20,20 @@ def counted(number: int, noun: str) -> str:
 def encodable(text: str) -> str:
     """Spell out a file name's stray bytes, which could be neither shown nor stored."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def option(name: str, value: str = "") -> str:
+    """Name an option, such as `tag-separator`, as the user meets it: as a flag, or as a field."""
+    if not _are_fields.get():
+        return f"--{name} {value}".strip()
+    kind = "" if name == "features" else "the reading option "
+    return f"{kind}“{field_label(name)}”" + (f" ({value})" if value else "")
+
+
+def field_label(name: str) -> str:
+    return name.replace("_", " ").replace("-", " ").capitalize()
+
+
+def name_options_as_fields() -> None:
+    """Make this thread's messages name the dashboard's fields in place of the command's flags."""
+    _are_fields.set(True)

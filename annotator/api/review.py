@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 from annotator.api.collection import as_public
 from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
-from annotator.formats.files import SOURCE, write_collection
 from annotator.formats.reading.cells import as_text
-from annotator.review import exporting
 from annotator.review.edits import Verdict
 from annotator.review.in_memory import MemoryLog
 from annotator.review.log import ReviewLog
 from annotator.review.opening import open_review, reopened, reviewed
 from annotator.review.steps import Decide, Exclude, Imply, Move, Rename, Step
 from annotator.wording import counted, listing
+from annotator.writeback import exporting
+from annotator.writeback.changes import changes_of
+from annotator.writeback.target import target_of
+from annotator.writeback.writing import CHANGES, SOURCE, write
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +68,7 @@ class Review:
     def collection(self) -> Collection:
         """With every decision applied, as `open_collection` gives it."""
         is_in_memory = isinstance(self._log, MemoryLog)
-        return as_public(self._log.snapshot().kept if is_in_memory else reviewed(self._log))
+        return as_public(self._log.snapshot().included if is_in_memory else reviewed(self._log))
 
     def decide(self, verdicts: Iterable[Verdict] | pd.DataFrame) -> bool:
         """Say for each (image, tag, present) whether the tag belongs on the image.
@@ -132,7 +134,7 @@ class Review:
 
     def changes(self) -> pd.DataFrame:
         """How the collection now differs from its source: `image`, `tag` and `change`."""
-        return exporting.pending_changes(self._log.as_read, self._log.snapshot())
+        return changes_of(self._log).table()
 
     def undo(self, step: int | None = None) -> str | None:
         """Take back the last step, or that of this number, and say what it was; None if none."""
@@ -146,13 +148,15 @@ class Review:
         """
         if not isinstance(self._log, MemoryLog):
             self._log = exporting.export(reopened(self._log), format, out, overwrite=overwrite)
-        elif format.lower() in (SOURCE, exporting.CHANGES):
+        elif format.lower() in (SOURCE, CHANGES):
             raise InputError(
                 "A collection made in memory has no source file. `collection.to_frame()` and "
                 "`changes()` give the result as DataFrames."
             )
         else:
-            write_collection(self.collection, format, out, overwrite=overwrite)
+            write(
+                changes_of(self._log), format, target_of(self._log.source, out, overwrite=overwrite)
+            )
 
     def _record(self, step: Step) -> bool:
         return self._log.record(step) is not None

@@ -2,12 +2,13 @@
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
 from annotator.cli.options import Methods, ScoreFiles, Source, on_collection
+from annotator.errors import InputError
 
 
 @on_collection(without=("scheduler",), default="demo")
@@ -33,7 +34,11 @@ def app(
         # Bad input is reported here, before a server starts.
         path = source.name if source.name == "demo" else typed_path(source.name)
         options = with_saved(path, source.options).options
-        shared = open_shared(path, options, original=source.original).result()
+        try:
+            shared = open_shared(path, options, original=source.original).result()
+        except InputError:
+            replace(source, name=path, options=options).open()  # Its message names the flags.
+            raise
         names += named_methods.of_files(predictions, shared.now.collection)
     arguments = {
         "collection": source.name,

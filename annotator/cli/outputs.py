@@ -8,9 +8,9 @@ from annotator.cli.options import Source
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats.own_output import is_own_output
-from annotator.formats.protected import check_replaceable
 from annotator.formats.reading.text import head
 from annotator.images import has_image_suffix
+from annotator.writeback.protected import check_replaceable
 
 
 def check_out(

@@ -155,13 +155,13 @@ def export(
     ] = False,
 ) -> None:
     """Write the collection, with the review decisions applied."""
-    from annotator.review import exporting
+    from annotator.writeback import exporting
 
     if bool(format) != bool(out) or not (out or embed):
         raise InputError("Give --format and --out, or --embed to write into the photos.")
     log = _review(source, with_notes=not source.original)
     if format and out:
-        count = len(exporting.kept(log, original=source.original))
+        count = len(log.source if source.original else log.snapshot().included)
         log = exporting.export(log, format, out, overwrite=overwrite, original=source.original)
         what = "the list of changes" if format.lower() == exporting.CHANGES else f"{count:,} images"
         progress.say(f"Wrote {what} to {out}.")
@@ -177,7 +177,7 @@ def keep_machine_tags(
     from annotator.review.steps import Suggest
 
     log = source.review()
-    now = log.snapshot().kept
+    now = log.snapshot().included
     images = set(compress(now.images, ~now.is_tagged) if only_untagged else now.images)
     verdicts = [(image, tag, True) for image, tag in pairs if image in images]
     action = log.record(Suggest(verdicts, reason=f"suggested by {method}"))

@@ -20,6 +20,7 @@ from annotator.utils.parallel import blocks
 from annotator.utils.progress import say
 from annotator.utils.resources import install_advice
 from annotator.utils.stopping import checkpoint
+from annotator.wording import option
 
 _IMAGES_PER_PASS = 8
 _networks = Memo()
@@ -43,7 +44,7 @@ def require_extra(purpose: str) -> None:
     if not installed():
         raise InputError(
             f"{purpose} needs PyTorch and transformers. Install them with "
-            f"{install_advice('deep')}, or use `--features classic`."
+            f"{install_advice('deep')}, or use {option('features', 'classic')}."
         )
 
 
@@ -72,7 +73,7 @@ def pretrained(kind: str, encoder: "Encoder") -> Any:
         raise InputError(
             f"Could not download {repository} from the Hugging Face Hub. Check the connection and "
             "the free disk space, set HF_HOME to a copy of another machine's model cache, or use "
-            f"`--features classic`. The cause: {first_line(error)}"
+            f"{option('features', 'classic')}. The cause: {first_line(error)}"
         ) from error
 
 

@@ -21,6 +21,7 @@ from annotator.features.tag_vectors import is_siglip, text_vectors, unread_tags
 from annotator.formats.reading.locate import image_key
 from annotator.utils.progress import listening, say
 from annotator.utils.storable import storable
+from annotator.wording import option
 
 _FAR_ROWS_NAMED = 5
 
@@ -118,7 +119,7 @@ def describe_files(
     if foreign := [name for name in recipe.names if name not in (*registry.NAMES, *deep)]:
         raise InputError(
             f"The features in {foreign[0]} were made elsewhere, so they cannot be computed for "
-            f"new images. Learn with `--features {'` or `--features '.join(registry.offered())}`."
+            f"new images. Learn with {option('features', ' or '.join(registry.offered()))}."
         )
     if deep:
         encoders.require_extra(f"Describing new images with {deep[0]}")
@@ -235,7 +236,7 @@ def _files(collection: Collection) -> list[Path]:
     if not _has_pictures(collection):
         raise InputError(
             f"{collection.source}: none of its image files was found. Say where they are with "
-            "`--images FOLDER`, or give features with `--features FILE.npy`."
+            f"{option('images', 'FOLDER')}, or give features with {option('features', 'FILE.npy')}."
         )
     pairs = zip(collection.files, collection.images, strict=True)
     return [file or collection.source / image for file, image in pairs]

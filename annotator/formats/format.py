@@ -2,21 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from annotator.collection import Collection
-from annotator.formats.exporting import Export
 from annotator.formats.reading.builder import Builder
 
 
+class Storage(Enum):
+    """Where a format keeps an image's tags, which decides how they are written back."""
+
+    ROWS = auto()
+    SIDECARS = auto()
+    FOLDER_NAMES = auto()
+    ATTRIBUTES = auto()  # of ARFF files
+    CLASS_INDEX = auto()  # a list of classes, and each image's numbers in it
+
+
 class Writer(NamedTuple):
-    """`write` returns the files to make. Without a `suffix` they fill a folder."""
+    """A form to export in: one file with this `suffix`, or a folder of `sidecar` files.
+
+    `write` gives the content of the one file, which is to lie in the folder that it is told.
+    """
 
     name: str
-    write: Callable[[Collection, Path], Export]
-    suffix: str
     help: str
+    suffix: str = ""
+    write: Callable[[Collection, Path], str] | None = None
+    sidecar: str = ""
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,12 @@ class Format:
 
     A format that claims files finds the rest of its files itself, so it reads folders too. One
     with neither suffixes nor claims reads only folders.
+
+    Attributes
+    ----------
+    storage : None if its tags cannot be written back.
+    has_boxes : whether that is because its tags label boxes.
+    part_suffixes : those of the files that it finds itself, which no export may replace.
     """
 
     name: str
@@ -33,3 +53,12 @@ class Format:
     suffixes: tuple[str, ...] = ()
     writers: tuple[Writer, ...] = ()
     claims: Callable[[Path], bool] | None = None
+    storage: Storage | None = None
+    has_boxes: bool = False
+    part_suffixes: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def sidecar(self) -> str:
+        """The suffix of the sidecars that it is written as; "" if it has none."""
+        return next((writer.sidecar for writer in self.writers), "")

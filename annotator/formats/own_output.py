@@ -3,7 +3,7 @@
 import re
 
 _START = re.compile(
-    rb"""image,tag,(score|kind,|change\r?\n) | tag,other,kind,
+    r"""image,tag,(score|kind,|change\r?\n) | tag,other,kind,
     | image,(other,group, | fault,score, | from,to, | copy_of)
     | image,score\r?\n(\Z|.*,\d[.e])  # Whole numbers would be somebody's ratings.
     | \{"format":\ "annotator-review" | <!doctype\ html><!--\ Annotator\ -->""",
@@ -11,6 +11,6 @@ _START = re.compile(
 )
 
 
-def is_own_output(start: bytes) -> bool:
-    """By the first bytes of a file."""
+def is_own_output(start: str) -> bool:
+    """Whether a file that starts so is one of them."""
     return bool(_START.match(start))

@@ -17,15 +17,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from annotator.collection import Collection, ReadOptions
+from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.reading.builder import Builder
+from annotator.formats.files import read_rows
 from annotator.formats.reading.cells import as_text
 from annotator.formats.reading.header import Row, filled, plain
-from annotator.formats.reading.locate import image_key
-from annotator.formats.registry import BY_SUFFIX, READERS
-from annotator.formats.tables.rows import Numbered, Table
-from annotator.review.recognition.pictures import loose_name
+from annotator.formats.reading.locate import image_key, loose_file_name, loose_name
+from annotator.formats.tables.rows import Numbered, Table, fitted
 from annotator.tags import tag_key
 from annotator.utils.progress import say
 from annotator.wording import counted, listing
@@ -33,7 +31,6 @@ from annotator.wording import counted, listing
 if TYPE_CHECKING:
     import pandas as pd
 
-_TABLES = ("csv", "xlsx", "parquet", "jsonl", "json")
 _IMAGE = (
     "image",
     "filename",
@@ -71,24 +68,12 @@ def read_predictions(
     name = str(given) if isinstance(given, str | Path) else "The predictions"
     scores = _Scores(collection, name, any_scores)
     if isinstance(given, str | Path):
-        _read_file(Path(given).expanduser(), scores.read, collection.origin.options)
+        if not (path := Path(given).expanduser()).is_file():
+            raise InputError(f"{path}: no such file of predictions.")
+        read_rows(path, scores.read, collection.origin.options.encoding)
     else:
         _read_frame(given if isinstance(given, pd.DataFrame) else _frame(given, collection), scores)
     return scores.finish(needed)
-
-
-def _read_file(path: Path, take_rows: Callable[..., None], options: ReadOptions) -> None:
-    kind = BY_SUFFIX.get(path.suffix.lower(), "csv")
-    if not path.is_file():
-        raise InputError(f"{path}: no such file of predictions.")
-    if kind not in _TABLES or path.suffix.lower() in (".npy", ".npz"):
-        raise InputError(f"{path}: predictions come as a table, such as a CSV file. {_LAYOUTS}")
-    into = Builder(path, kind, ReadOptions(encoding=options.encoding))
-    into.take_rows = take_rows
-    try:
-        READERS[kind].read(path, into)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _frame(given: Any, collection: Collection) -> pd.DataFrame:
@@ -152,7 +137,7 @@ class _Scores:
         for number, row in chain(sample, rows):
             try:
                 if len(row) != len(header):
-                    row = _fitted(row, len(header))
+                    row = fitted(row, len(header))
                 if not (name := as_text(row[image]).strip()):
                     if filled(row):
                         raise InputError("the row names no image.")
@@ -229,7 +214,7 @@ class _Scores:
         for start in range(1, len(parts)):
             if (row := self._spellings(loose_name).get("/".join(parts[start:]))) is not None:
                 return row
-        if len(parts) == 1 and (row := self._spellings(_file_name).get(parts[0])) is not None:
+        if len(parts) == 1 and (row := self._spellings(loose_file_name).get(parts[0])) is not None:
             return row
         raise InputError(
             f"the collection has no image “{image[:200]}”, or several of that name. Its images "
@@ -237,9 +222,9 @@ class _Scores:
         )
 
     def _unique_spellings(self, spell: Callable[[str], str]) -> dict[str, int]:
-        spelled = [spell(image) for image in self._rows]
-        uses = Counter(spelled)
-        pairs = zip(spelled, self._rows.values(), strict=True)
+        forms = [spell(image) for image in self._rows]
+        uses = Counter(forms)
+        pairs = zip(forms, self._rows.values(), strict=True)
         return {name: row for name, row in pairs if uses[name] == 1}
 
     def _column(self, tag: str) -> int:
@@ -275,19 +260,6 @@ class _Scores:
 
 def _position(names: Sequence[str | None], wanted: Sequence[str]) -> int | None:
     return next((names.index(name) for name in wanted if name in names), None)
-
-
-def _file_name(image: str) -> str:
-    return loose_name(image).rpartition("/")[2]
-
-
-def _fitted(row: Row, width: int) -> Row:
-    if filled(row[width:]):
-        raise InputError(
-            f"{len(row)} cells under a header of {width}. Put quotes around a cell that holds "
-            "the column separator."
-        )
-    return [*row[:width], *[""] * (width - len(row))]
 
 
 def _number(cell: Any) -> float:

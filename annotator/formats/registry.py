@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from importlib import import_module
 
-from annotator.collection import ReadOptions
+from annotator.collection import IN_MEMORY, Collection, ReadOptions
 from annotator.errors import InputError
 from annotator.formats.format import Format, Writer
 
@@ -16,17 +16,28 @@ _MODULES = (
 )
 _FORMATS: list[Format] = [import_module(f"annotator.formats.{name}").FORMAT for name in _MODULES]
 
+_IN_MEMORY = Format(IN_MEMORY, "Made from arrays.", lambda *_: None)
+
 READERS = {one.name: one for one in _FORMATS}
 WRITERS = {writer.name: writer for one in _FORMATS for writer in one.writers}
-BY_SUFFIX = {suffix: one.name for one in reversed(_FORMATS) for suffix in one.suffixes}
+BY_SUFFIX = {suffix: one for one in reversed(_FORMATS) for suffix in one.suffixes}
 # `--input-format` also takes the names under which a format is written.
-_ALIASES = {"tsv": "csv"} | {writer.name: one.name for one in _FORMATS for writer in one.writers}
+_ALIASES = {
+    name: one.name
+    for one in _FORMATS
+    for name in (*(writer.name for writer in one.writers), *one.aliases)
+}
 
 
-def reader_named(options: ReadOptions) -> str:
-    """The format that the options ask for, or "" if it is to be recognised."""
+def reader_named(options: ReadOptions) -> Format | None:
+    """The format that the options ask for, or None if it is to be recognised."""
     name = (options.input_format or "").lower()
-    return name and _known(_ALIASES.get(name, name), READERS)
+    return READERS[_known(_ALIASES.get(name, name), READERS)] if name else None
+
+
+def format_of(collection: Collection) -> Format:
+    """The record of the format that a collection was read as."""
+    return READERS.get(collection.format, _IN_MEMORY)
 
 
 def writer_named(name: str) -> Writer:

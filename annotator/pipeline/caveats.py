@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from annotator.collection import Collection
 from annotator.features import classic
+from annotator.formats.datasets import tagprop
 from annotator.models.registry import PLAIN_FORMS
 from annotator.pipeline import experiments
 from annotator.pipeline.study import Study
@@ -46,7 +47,7 @@ def _edited_tags(source: Collection, used: Collection, benchmark: str) -> str | 
 def other_features(study: Study) -> str:
     names = list(dict.fromkeys(study.described.recipe.names))
     collection, used = study.collection, study.features.names
-    if collection.format == "tagprop" and set(used) <= set(collection.features):
+    if collection.format == tagprop.FORMAT.name and set(used) <= set(collection.features):
         return f"Our rows use {len(used)} of TagProp's own {_TAGPROP_DESCRIPTORS} descriptors."
     if set(names) == set(classic.NAMES):
         return (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,9 +12,6 @@ from scipy import sparse
 from annotator.collection import TEST, VALIDATION, Collection
 from annotator.review.verdicts import pair_matrix, verdicts_on
 from annotator.tags import alphabetical, tag_key
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Verdict = tuple[str, str, bool]
 
@@ -158,8 +155,8 @@ def with_exclusions(collection: Collection, answers: Iterable[tuple[str, bool]])
     return updated(collection, excluded=collection.excluded.difference(last) | excluded)
 
 
-def as_exported(collection: Collection) -> Collection:
-    """With the machine tags among the others."""
+def with_machine_tags_given(collection: Collection) -> Collection:
+    """The collection with its machine tags among the others, as an export writes them."""
     marked = collection.machine_tags.items()
     pairs = [(image, tag, True) for image, tags in marked for tag in tags]
     return updated(with_pairs_set(collection, pairs), machine_tags={})
@@ -185,24 +182,3 @@ def _tidied(labels: sparse.csr_array) -> sparse.csr_array:
     fresh = sparse.csr_array((labels.data, labels.indices, labels.indptr), labels.shape)
     fresh.sum_duplicates()
     return fresh
-
-
-def differences(before: Collection, after: Collection) -> pd.DataFrame:
-    """Between two states of the same images: `image`, `tag` and `change` (added or removed)."""
-    import pandas as pd
-
-    tags = sorted({*before.tags, *after.tags})
-    column_of = {tag: column for column, tag in enumerate(tags)}
-
-    def over_all_tags(collection: Collection) -> sparse.csr_array:
-        moves = [(old, column_of[tag]) for old, tag in enumerate(collection.tags)]
-        return collection.labels @ pair_matrix(moves, (len(moves), len(tags)))
-
-    change = (over_all_tags(after).astype(np.int8) - over_all_tags(before)).sorted_indices().tocoo()
-    return pd.DataFrame(
-        {
-            "image": [before.images[row] for row in change.row],
-            "tag": [tags[column] for column in change.col],
-            "change": np.where(change.data > 0, "added", "removed"),
-        }
-    )

@@ -12,7 +12,7 @@ from annotator.review import tracked
 from annotator.review.edits import Verdict
 from annotator.review.recognition.pictures import Known, Pictures
 from annotator.review.snapshot import Action, Snapshot
-from annotator.review.steps import Decide, Speller, Step, replay, step_from_json
+from annotator.review.steps import Decide, Rename, Speller, Step, replay, step_from_json
 from annotator.review.tracked import DROPPED, FOUND, Tracked
 from annotator.storage.database import store_file, transaction
 from annotator.storage.records import Records
@@ -107,7 +107,37 @@ class ReviewLog:
             records = self._step_records.by_id.items()
             ids = [id for id, record in records if record["action"] == wanted[-1].id]
             self._step_records.put(db, dict.fromkeys(ids))
+            for step in reversed(wanted[-1].steps):
+                if isinstance(step, Rename):
+                    images = (self.images[name] for name in step.touched())
+                    self._store(db, [one.after_undoing(step.tag, step.target) for one in images])
         return wanted[-1].describe()
+
+    @contextmanager
+    def exporting(self, tags: Mapping[str, Sequence[str]]) -> Iterator[None]:
+        """Remember the tags that this block gives to images, unless it fails.
+
+        Should the source come to hold them, that is then known to be no edit.
+        """
+        with self.writing() as (db, _):
+            before = {name: self.images[name] for name in tags.keys() & self.images.keys()}
+            self._store(db, [one.exported_with(tags[name]) for name, one in before.items()])
+        try:
+            yield
+        except InputError:
+            with self.writing() as (db, _):
+                now = ((self.images[name], one) for name, one in before.items())
+                self._store(db, [new._replace(exports=old.exports) for new, old in now])
+            raise
+
+    def _store(self, db: sqlite3.Connection, images: Iterable[Tracked]) -> None:
+        """Replace the records of images that are already tracked."""
+        records, by_ref = self._image_records, {one.ref: one for one in images}
+        stored = ((id, Tracked(*record)) for id, record in records.by_id.items())
+        records.put(
+            db, {id: by_ref[one.ref] for id, one in stored if by_ref.get(one.ref, one) != one}
+        )
+        self._take_images()
 
     def preview(self, step: Step) -> Step | None:
         """The step as `record` would store it, which names the images that it is about."""

@@ -6,7 +6,7 @@ decisions, such as an export of them, only settles them.
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -36,7 +36,7 @@ def merge(
     """Bring a review up to date with its source, whose reading began at the time `read_at`.
 
     `by_name` gives lost decisions to whatever pictures have their names now. `exported` says that
-    the source has changed by an export of this review, and by nothing else.
+    an export of this review has just written keywords, and may have added their parents.
     """
     images, listings = Records("images", number), Records("listings", number)
     with transaction() as db:
@@ -116,27 +116,25 @@ def _source_edits(
     for step in now.steps:
         for image in names.intersection(step.touched()):
             steps_on[image].append(step)
-    unsettled = {
-        new.name: (tag_keys(old.tags), tag_keys(new.tags))
-        for old, new in changed
-        if tag_keys(new.tags) not in (tag_keys(old.tags), _shown(now.collection, new.name))
-    }
-    ruled = {
-        image for image, steps in steps_on.items() if any(isinstance(step, Rule) for step in steps)
-    }
-    outdated = _outdated_exports(
-        log, {image: unsettled[image] for image in ruled & unsettled.keys()}
-    )
     groups: dict[tuple[int, str], dict[str, Any]] = defaultdict(lambda: defaultdict(list))
+    outdated = 0
     for old, new in changed:
         steps = steps_on[new.name]
         edits = list(_other_edits(now.collection, old, new, steps))
-        if new.name in unsettled and new.name not in outdated:
-            edits += _tag_edits(now.collection, old, new, steps)
+        if tag_keys(new.tags) not in (tag_keys(old.tags), _keys_shown(now.collection, new.name)):
+            if old.export_held(new.tags) < 0:
+                edits += _tag_edits(now.collection, old, new, steps)
+            else:
+                outdated += 1
         for standing, field, row in edits:
             # What an export adds of its own, such as a keyword's parents, goes with its cause.
             group = (_UNRELATED, steps[-1].action) if exported and steps else (standing, "")
             groups[group][field].append(row)
+    if outdated:
+        say(
+            f"The source now holds an export that lacks some decisions on "
+            f"{counted(outdated, 'image')}. They still apply."
+        )
     machine_actions = {step.action for step in now.steps if isinstance(step, Suggest)}
     recorded: list[Step] = []
     for (standing, action), rows in sorted(groups.items()):
@@ -151,42 +149,20 @@ def _source_edits(
     return recorded
 
 
-def _spelled(collection: Collection, image: str) -> list[str]:
+def _tags_shown(collection: Collection, image: str) -> list[str]:
     return [*collection.tags_of(collection.row_of[image]), *collection.machine_tags.get(image, ())]
 
 
-def _shown(collection: Collection, image: str) -> set[str]:
-    return tag_keys(_spelled(collection, image))
-
-
-def _outdated_exports(log: ReviewLog, changes: Mapping[str, tuple[set[str], set[str]]]) -> set[str]:
-    """The images whose tags went from (old, new) of `changes` as some of the steps took them.
-
-    That is an export which was copied over the source after the review had moved on. Taken for
-    an edit, it would bring back the old names of tags.
-    """
-    if not changes:
-        return set()
-    current = log.start.collection
-    states = {image: [_shown(current, image)] for image in changes}
-    for step in log.snapshot().steps:
-        if images := changes.keys() & set(step.touched()):
-            current = step.apply(current)
-            for image in images:
-                states[image].append(_shown(current, image))
-    return {
-        image
-        for image, (old, new) in changes.items()
-        if old in (latest := states[image][::-1]) and new in latest[: latest.index(old)]
-    }
+def _keys_shown(collection: Collection, image: str) -> set[str]:
+    return tag_keys(_tags_shown(collection, image))
 
 
 def _tag_edits(
     current: Collection, old: Tracked, new: Tracked, steps: Sequence[Step]
 ) -> Iterator[_Edit]:
     image, was, now = new.name, tag_keys(old.tags), tag_keys(new.tags)
-    shown, first = _shown(current, image), tag_keys(new.first_tags)
-    spelling = {tag_key(tag): tag for tag in (*_spelled(current, image), *(new.tags or ()))}
+    shown, first = _keys_shown(current, image), tag_keys(new.first_tags)
+    spelling = {tag_key(tag): tag for tag in (*_tags_shown(current, image), *(new.tags or ()))}
     # A rule that the source does not hold yet falls with the tags that it rests on.
     edited, gone, ruled, unwritten = set(was ^ now), set(was - now), set[str](), set[str]()
     last_edit = {
@@ -221,7 +197,7 @@ def _other_edits(
 ) -> Iterator[_Edit]:
     image = new.name
     if old.tags != new.tags:
-        for tag in set(new.tags or ()).difference(old.tags or (), _spelled(current, image)):
+        for tag in set(new.tags or ()).difference(old.tags or (), _tags_shown(current, image)):
             if tag_key(tag) in tag_keys(old.tags):
                 yield _UNRELATED, "spellings", (image, tag)
     if new.split not in ("", old.split, current.split_of(current.row_of[image])):

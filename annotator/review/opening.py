@@ -23,7 +23,7 @@ DEFAULT_OPTIONS = ReadOptions()
 
 def reviewed(log: ReviewLog) -> Collection:
     """The collection as the review leaves it, with notes on what that cannot settle alone."""
-    collection = log.snapshot().kept
+    collection = log.snapshot().included
     return replace(collection, notes=(*collection.notes, *notices.notes(log)))
 
 
@@ -33,31 +33,36 @@ def open_review(
     options: ReadOptions | None = None,
     *,
     by_name: bool = False,
-    exported: int | None = None,
+    continues: int | None = None,
+    exported: bool = False,
 ) -> ReviewLog:
     """Read a source, and merge its review with it.
 
-    `by_name` is as for `merge`. `exported` is the review that has just been written into it.
+    `continues` is the review that it is known to have. The rest are as for `merge`.
     """
     read_at = time.time_ns()
     pictures = Pictures(read_collection(source_path(source), options or DEFAULT_OPTIONS))
-    number = recognise(pictures, exported)
+    number = recognise(pictures, continues)
     unsplit = pictures.collection = as_known(pictures.collection, number)
     pictures.collection = with_stored_split(pictures, number)
     upgrade(pictures, number)
-    log = merge(pictures, number, read_at, by_name=by_name, exported=bool(exported))
+    log = merge(pictures, number, read_at, by_name=by_name, exported=exported)
     may_grow = unsplit.origin.started_untagged and not unsplit.has_split
-    if may_grow and (added := further_test_rows(log.source, log.snapshot().kept)):
+    if may_grow and (added := further_test_rows(log.source, log.snapshot().included)):
         pictures.collection = unsplit
         pictures.collection = with_stored_split(pictures, number, added)
         return merge(pictures, number, read_at)
     return log
 
 
-def reopened(log: ReviewLog, *, by_name: bool = False, exported: bool = False) -> ReviewLog:
-    """With the source as it is on disk now."""
-    source, number = log.source, log.number if exported else None
-    return open_review(source.source, source.origin.options, by_name=by_name, exported=number)
+def reopened(
+    log: ReviewLog, *, by_name: bool = False, is_same: bool = False, exported: bool = False
+) -> ReviewLog:
+    """Open the source as it is on disk now. If it `is_same`, its review is not looked for."""
+    origin, number = log.source.origin, log.number if is_same else None
+    return open_review(
+        origin.source, origin.options, by_name=by_name, continues=number, exported=exported
+    )
 
 
 def attach(log: ReviewLog, other: int) -> ReviewLog:

@@ -59,7 +59,7 @@ class Snapshot:
     """The collection after the `steps` of its review, which are listed oldest first.
 
     `revision` names that state: 0 before any decision, and as before after an undo. Excluded
-    images keep their rows in `collection`; `kept` leaves them out.
+    images keep their rows in `collection`; `included` leaves them out.
     """
 
     collection: Collection
@@ -92,7 +92,7 @@ class Snapshot:
         return pd.DataFrame(rows, columns=["step", "decision", "how", "time"])
 
     @cached_property
-    def kept(self) -> Collection:
+    def included(self) -> Collection:
         """The collection less the images that are excluded, which it lists as skipped."""
         excluded = sorted(self.collection.excluded)
         return self.collection.without([Skipped(image, "excluded in review") for image in excluded])
@@ -112,8 +112,8 @@ class Snapshot:
     def within(self, usable: Collection) -> Collection:
         """These tags, on the images that a check or a feature extractor has left in `usable`."""
         newly_skipped: Sequence[Skipped] = usable.skipped[len(self.collection.skipped) :]
-        newly_skipped = [one for one in newly_skipped if one.image in self.kept.row_of]
-        return replace(self.kept.without(newly_skipped), notes=usable.notes)
+        newly_skipped = [one for one in newly_skipped if one.image in self.included.row_of]
+        return replace(self.included.without(newly_skipped), notes=usable.notes)
 
     def outcome(self, image: str, tag: str, present: bool) -> str:
         """What became of the proposal to make a tag present or absent: accepted, rejected or ""."""

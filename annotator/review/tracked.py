@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,11 +13,12 @@ from scipy import sparse
 from annotator.collection import Collection
 from annotator.review import edits
 from annotator.review.recognition.pictures import Known, Pictures
-from annotator.tags import tag_key
+from annotator.tags import tag_key, tag_keys
 
 # A dropped image was excluded and has since left the source. An ignored one is lost, and the
 # user has been told.
 FOUND, DROPPED, LOST, IGNORED = "found", "dropped", "lost", "ignored"
+_EXPORTS_KEPT = 8
 
 
 class Tracked(NamedTuple):
@@ -25,6 +26,9 @@ class Tracked(NamedTuple):
 
     `first_tags` and `first_split` are what the user saw before the first step on it; the steps
     are replayed over those. `tags` and `split` are what the source said when it was last read.
+    `exports` are the keys of the tags that exports have given it since, oldest first.
+    `undone_renames` gives, by the key of a tag that the source has from a rename which was then
+    undone, the name that it is to have again.
     """
 
     ref: str
@@ -37,6 +41,8 @@ class Tracked(NamedTuple):
     first_split: str = ""
     tags: Sequence[str] | None = None
     split: str = ""
+    exports: Sequence[Sequence[str]] = ()
+    undone_renames: Mapping[str, str] = {}
 
     @property
     def known(self) -> Known:
@@ -46,7 +52,8 @@ class Tracked(NamedTuple):
         """This image as the source has it now."""
         source, now = pictures.collection, pictures.known(row)
         tags, split, file = source.tags_of(row), source.split_of(row), source.files[row]
-        is_new = self.first_tags is None
+        is_new, keys = self.first_tags is None, tag_keys(tags)
+        exports = self.exports[self.export_held(tags) + 1 :]
         return self._replace(
             name=now.name,
             key=now.key or self.key,
@@ -57,7 +64,29 @@ class Tracked(NamedTuple):
             first_split=split if is_new else self.first_split,
             tags=tags,
             split="" if source.origin.is_split_made else split,
+            exports=exports,
+            undone_renames={key: tag for key, tag in self.undone_renames.items() if key in keys},
         )
+
+    def export_held(self, tags: Sequence[str] | None) -> int:
+        """The place among `exports` of the one that the source now holds with `tags`, or -1."""
+        keys = sorted(tag_keys(tags))
+        is_change = set(keys) != tag_keys(self.tags)
+        return self.exports.index(keys) if is_change and keys in self.exports else -1
+
+    def exported_with(self, tags: Sequence[str]) -> "Tracked":
+        keys = sorted(tag_keys(tags))
+        return self._replace(
+            exports=[*(one for one in self.exports if one != keys), keys][-_EXPORTS_KEPT:]
+        )
+
+    def after_undoing(self, tag: str, target: str) -> "Tracked":
+        """This image once the rename of `tag` to `target` is undone, which the source may hold."""
+        names = {key: self.undone_renames.get(key, key) for key in tag_keys(self.tags)}
+        if tag_key(tag) in map(tag_key, names.values()):
+            return self
+        back = {key: tag for key, name in names.items() if tag_key(name) == tag_key(target)}
+        return self._replace(undone_renames={**self.undone_renames, **back})
 
 
 def _folder(source: Collection) -> Path:

@@ -21,6 +21,7 @@ from annotator.search.relevance import PIVOT, Relevance, calibrating_stretch, si
 from annotator.utils.blas import one_blas_thread
 from annotator.utils.resources import install_advice
 from annotator.utils.storable import storable
+from annotator.wording import option
 
 # Most images lack a tag, so some of those that look least like it stand in as negatives.
 _BACKGROUND, _BACKGROUND_SHARE = 150, 0.6
@@ -164,7 +165,7 @@ class Index:
         if not encoders.installed():
             what = "SigLIP" if self.embeddings is None else "more than the common words shipped"
             return f"{start} finding it as a phrase needs {what}. Run {install_advice('deep')}."
-        return f"{start} finding it as a phrase needs SigLIP. Give `--features siglip`."
+        return f"{start} finding it as a phrase needs SigLIP. Give {option('features', 'siglip')}."
 
     def _sample(self, mask: np.ndarray, most: int) -> np.ndarray:
         return self._shuffled[mask[self._shuffled]][:most]

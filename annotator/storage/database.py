@@ -2,9 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+
+from filelock import FileLock
 
 from annotator.errors import InputError
 from annotator.storage import schema
@@ -57,6 +59,16 @@ def transaction(*, write: bool = False) -> Iterator[sqlite3.Connection]:
         ) from error
 
 
+@contextmanager
+def alone_in(name: str) -> Iterator[None]:
+    """Wait until no other thread or process is in a block of this name."""
+    file = data_folder() / "locks" / f"{name}.lock"
+    with ExitStack() as held:
+        with suppress(OSError):  # The store reports a folder that cannot be written.
+            held.enter_context(FileLock(file))
+        yield
+
+
 def _connection(file: Path) -> closing[sqlite3.Connection]:
     timeout = _SECONDS_TO_WAIT_FOR_A_WRITER
     return closing(sqlite3.connect(file, timeout=timeout, isolation_level=None))
@@ -75,11 +87,11 @@ def _create(file: Path) -> None:
 
 
 def _check_version(db: sqlite3.Connection, file: Path) -> None:
-    if _version(db) == 1:
+    if _version(db) in schema.MIGRATIONS:
         db.execute("BEGIN IMMEDIATE")
-        if _version(db) == 1:
-            _back_up(file)
-            schema.migrate_from_1(db)
+        if (old := _version(db)) in schema.MIGRATIONS:
+            _back_up(file, old)
+            schema.MIGRATIONS[old](db)
         db.execute("COMMIT")
     if (version := _version(db)) > schema.VERSION:
         raise InputError(
@@ -90,9 +102,9 @@ def _check_version(db: sqlite3.Connection, file: Path) -> None:
         raise sqlite3.DatabaseError("it is empty, or another program's")
 
 
-def _back_up(file: Path) -> None:
+def _back_up(file: Path, version: int) -> None:
     with (
-        replacing(file.with_name("reviews-v1-backup.sqlite")) as temporary,
+        replacing(file.with_name(f"reviews-v{version}-backup.sqlite")) as temporary,
         _connection(file) as store,
         _connection(temporary) as backup,
     ):

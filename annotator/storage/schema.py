@@ -1,4 +1,4 @@
-"""The store's tables, and the migration from their first version."""
+"""The store's tables, and the migrations from their earlier versions."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 from annotator.storage.records import Records
 
-VERSION = 2
+VERSION = 3
 # What a collection's review consists of; the modules of `annotator.review` say what a record holds.
 REVIEW_TABLES = ("steps", "images", "listings", "splits")
 _RECORD_TABLES = ("collections", "recent", *REVIEW_TABLES)
@@ -64,3 +64,11 @@ def migrate_from_1(db: sqlite3.Connection) -> None:
     for number in collections:
         Records("steps", number).add(db, steps[number])
         Records("splits", number).add(db, filter(None, [splits[number]]))
+
+
+def migrate_from_2(db: sqlite3.Connection) -> None:
+    """Version 3 only gives records further fields, each of which has a default."""
+    db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+MIGRATIONS = {1: migrate_from_1, 2: migrate_from_2}

@@ -9,7 +9,8 @@ from annotator.errors import InputError
 from annotator.ui import editing, image_view
 from annotator.ui.view import current
 from annotator.ui.widgets import toasts
-from annotator.ui.widgets.wording import for_page
+from annotator.ui.widgets.text import plain
+from annotator.wording import name_options_as_fields
 
 
 def live(draw: Callable[[], None]) -> Callable[[], None]:
@@ -18,6 +19,7 @@ def live(draw: Callable[[], None]) -> Callable[[], None]:
     @st.fragment
     @wraps(draw)
     def part() -> None:
+        name_options_as_fields()
         view = current()
         editing.handle_events(view)
         if view.shared.now is not view.now or toasts.are_waiting():
@@ -27,6 +29,6 @@ def live(draw: Callable[[], None]) -> Callable[[], None]:
                 image_view.show_if_asked(view)
             draw()
         except InputError as error:  # A fragment's errors do not reach the frame.
-            st.error(for_page(error), icon=":material/error:")
+            st.error(plain(error), icon=":material/error:")
 
     return part

@@ -13,13 +13,15 @@ from annotator.ui.start import first_steps
 from annotator.ui.view import View
 from annotator.ui.widgets import events, toasts
 from annotator.ui.widgets.events import ASSETS, asset
-from annotator.ui.widgets.wording import for_page
+from annotator.ui.widgets.text import plain
+from annotator.wording import name_options_as_fields
 
 _NEED_NO_TAGS = {"", "open", "images", "vocabulary", "history", "export", "map", "search", "tag"}
 
 
 def run(page: Page) -> None:
     imports.wait_for_packages()
+    name_options_as_fields()
     st.logo(str(ASSETS / "logo.svg"), size="large")
     st.html(f"<style>{asset('page.css')}{asset('frame.css')}</style>")
     if is_new_page := st.session_state.get("visited") != page.url_path:
@@ -41,7 +43,7 @@ def run(page: Page) -> None:
         else:
             first_steps.instead_of(page.title)
     except InputError as error:
-        st.error(for_page(error), icon=":material/error:")
+        st.error(plain(error), icon=":material/error:")
         jobs = view.shared.jobs if view else OPENING
         if jobs.has_failures:
             st.button("Try again", on_click=jobs.forget_failures)

@@ -23,7 +23,6 @@ from annotator.ui.view import View
 from annotator.ui.widgets import elements, events, toasts
 from annotator.ui.widgets.gallery import gallery
 from annotator.ui.widgets.text import plain
-from annotator.ui.widgets.wording import for_page
 from annotator.wording import counted
 
 _NEIGHBOURS = 6
@@ -80,7 +79,7 @@ def _draw(view: View, image: str) -> None:
             st.caption(plain(f"{waiting}…"), width="content")
             st.button("Stop", key="stop image", size="small", on_click=view.shared.jobs.stop)
     except InputError as error:
-        right.warning(for_page(error))
+        right.warning(plain(error))
         if isinstance(error, StoppedError):
             right.button("Try again", key="retry image", on_click=view.shared.jobs.forget_failures)
 

@@ -18,7 +18,7 @@ from annotator.ui.session.shared import SharedCollection, Specs
 from annotator.ui.session.tasks import Arguments, Task
 from annotator.ui.widgets import waiting
 from annotator.ui.widgets.gallery import Card, Thumbnail
-from annotator.ui.widgets.wording import for_page
+from annotator.ui.widgets.text import plain
 
 if TYPE_CHECKING:
     from annotator.audit.auditor import Auditor
@@ -43,7 +43,7 @@ class View:
         for message in job.messages:
             if message not in told:
                 told.add(message)
-                st.toast(for_page(message), duration="long")
+                st.toast(plain(message), duration="long")
         return result
 
     @property

@@ -1,12 +1,13 @@
 """Writing that either finishes or leaves things as they were."""
 
 import errno
+import hashlib
 import os
 import shutil
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -26,6 +27,33 @@ _CAUSES = {
 }
 
 
+Fingerprints = Mapping[Path, bytes | None]
+
+
+class ChangedError(InputError):
+    """Another program changed a file between its being read and its being replaced."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is being changed by another program, and was left as that saved it. "
+            "Export again once it has finished."
+        )
+
+
+def fingerprint(path: Path) -> bytes | None:
+    """A digest of a file's content; None if there is no such file."""
+    with suppress(OSError), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+    return None
+
+
+def make_folders(folder: Path, undo: ExitStack) -> None:
+    """Make a folder and those above it. `undo` removes the new ones again if they are empty."""
+    for one in reversed([one for one in (folder, *folder.parents) if not one.exists()]):
+        one.mkdir(exist_ok=True)
+        undo.callback(remove_if_empty, one)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that becomes `path` if the block succeeds."""
@@ -37,9 +65,7 @@ def replacing(path: Path) -> Iterator[Path]:
             if path.exists() and not path.is_file():  # a device or a pipe must stay what it is
                 yield path
                 return
-            for folder in reversed([one for one in target.parents if not one.exists()]):
-                folder.mkdir(exist_ok=True)
-                undo.callback(_remove_if_empty, folder)
+            make_folders(target.parent, undo)
             temporary = leftovers.temporary_for(target)
             undo.callback(temporary.unlink, missing_ok=True)
             yield temporary
@@ -56,20 +82,25 @@ def cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}: {cause}.")
 
 
-def write_all(files: Iterable[tuple[Path, bytes]]) -> None:
+def write_all(
+    files: Iterable[tuple[Path, bytes]], as_read: Mapping[Path, bytes | None] = {}
+) -> None:
     """Write several files. None takes its place until all have been written.
 
     They then take their places in order. If that is cut short, the user is told how far it got.
+    A file in `as_read` is replaced only while it has that fingerprint.
     """
     files = list(files)
     placed = 0
     try:
-        with _unwinding_when_terminated(), ExitStack() as everything:
+        with unwinding_when_terminated(), ExitStack() as everything:
             pending = []
             for path, content in files:
                 pending.append(everything.enter_context(ExitStack()))
                 pending[-1].enter_context(replacing(path)).write_bytes(content)
-            for one in pending:
+            for one, (path, _) in zip(pending, files, strict=True):
+                if path in as_read and fingerprint(path) != as_read[path]:
+                    raise ChangedError(path)
                 placed += 1
                 one.close()
     except BaseException as error:
@@ -81,8 +112,9 @@ def write_all(files: Iterable[tuple[Path, bytes]]) -> None:
         if placed < len(files):
             report += " The others are as they were; export again to complete them."
         if isinstance(error, InputError):
-            raise InputError(f"{error} {report}") from error
-        say(report)
+            error.args = (f"{error} {report}",)
+        else:
+            say(report)
         raise
 
 
@@ -104,8 +136,8 @@ def tidy_beside(paths: Iterable[Path]) -> None:
 
 
 @contextmanager
-def _unwinding_when_terminated() -> Iterator[None]:
-    """SIGTERM would end the process with no chance to clean up or report."""
+def unwinding_when_terminated() -> Iterator[None]:
+    """Turn SIGTERM into an exception, so that there is a chance to clean up and report."""
     is_ours = threading.current_thread() is threading.main_thread()
     if not is_ours or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
@@ -117,6 +149,6 @@ def _unwinding_when_terminated() -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def _remove_if_empty(folder: Path) -> None:
+def remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()

@@ -13,7 +13,6 @@ from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements
 from annotator.ui.widgets.gallery import Card, Thumbnail, gallery, paged_gallery
 from annotator.ui.widgets.text import plain
-from annotator.ui.widgets.wording import for_page
 
 BY_ANYTHING, BY_METHOD = "A phrase, a tag or an example", "Several tags, by the method"
 TAGS_OFFERED = 12
@@ -36,7 +35,7 @@ def ranking(index: Index, tag: str, phrase: str) -> Candidates:
         if example and not asked.teach:
             elements.nothing_here("This image has no features, or not yet.")
         if index.siglip or not (encoders.installed() or "siglip" in collection.features):
-            elements.nothing_here(for_page(error))
+            elements.nothing_here(plain(error))
         st.info(
             f"No image has the tag “{plain(tag)}”. SigLIP's features can find any phrase. Unless "
             "they came with the collection, they are computed once, and you can search meanwhile."

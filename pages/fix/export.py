@@ -5,12 +5,9 @@ from typing import Any
 import streamlit as st
 
 from annotator.errors import InputError
-from annotator.formats.files import SOURCE, OutputExistsError
-from annotator.formats.registry import WRITERS
-from annotator.formats.source_copy.writing import obstacle
-from annotator.review import exporting
+from annotator.formats.registry import WRITERS, format_of
+from annotator.formats.tables import delimited
 from annotator.review.decision_file import decide_from
-from annotator.review.edits import as_exported
 from annotator.review.exchange import write_review
 from annotator.ui.editing import refusals_shown
 from annotator.ui.session import saving, transfer
@@ -19,7 +16,10 @@ from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements, toasts
 from annotator.ui.widgets.text import plain
 from annotator.ui.widgets.waiting import wait
-from annotator.ui.widgets.wording import for_page
+from annotator.writeback.changes import changes_of
+from annotator.writeback.copy.writing import obstacle
+from annotator.writeback.target import OutputExistsError
+from annotator.writeback.writing import SOURCE
 
 SOURCE_HELP = "A complete copy in the layout that was read, with its other fields and pictures."
 
@@ -49,9 +49,9 @@ def outcome(subject: tuple[str, ...], start: Callable[[], Job[str]] | None) -> b
     except OutputExistsError as error:
         st.error(plain(f"{error.conflict} Tick Overwrite to replace what is there."))
     except InputError as error:
-        st.error(for_page(error))
+        st.error(plain(error))
     for message in job.messages:
-        st.warning(for_page(message))
+        st.warning(plain(message))
     if start and shared.is_outdated(now=True):
         st.rerun()
     return job.succeeded
@@ -104,13 +104,14 @@ with st.card("The corrected collection"):
     no_way_back = obstacle(collection)
     with elements.toolbar():
         choices = [*([] if no_way_back else [SOURCE]), *WRITERS]
-        is_one_table = collection.format == "csv" and collection.origin.tag_file
-        usual = "xmp" if collection.format == "photos" else "csv" if is_one_table else None
+        own = format_of(collection)
+        is_one_table = own is delimited.FORMAT and collection.origin.tag_file
+        usual = own.writers[0].name if is_one_table or own.sidecar == ".xmp" else None
         format = controls.select("Format", choices, "format", usual, width=180)
         if can_download := format != SOURCE and bool(WRITERS[format].suffix):
             st.download_button(
                 "Download the collection",
-                lambda: transfer.collection_bytes(as_exported(view.now.kept), format),
+                lambda: transfer.exported_text(shared.log, view.now, format),
                 transfer.suggested_path(collection, format).name,
                 on_click="ignore",
                 type="primary",
@@ -118,12 +119,12 @@ with st.card("The corrected collection"):
             )
         st.caption(SOURCE_HELP if format == SOURCE else WRITERS[format].help)
     save(format, can_download)
-    if format == "xmp":
+    if format in WRITERS and WRITERS[format].sidecar == ".xmp":
         embed()
     if no_way_back:
         st.info(plain(f"{no_way_back} The list of changes below says what to correct in it."))
 
-changes = exporting.pending_changes(shared.as_read, view.now)
+changes = changes_of(shared.log, view.now).table()
 left, right = st.columns([3, 2])
 with left.card("The list of changes"):
     if changes.empty:

@@ -17,7 +17,7 @@ from annotator.ui.widgets import elements
 from annotator.ui.widgets.gallery import Card, Thumbnail, gallery
 from annotator.ui.widgets.text import plain
 from annotator.ui.widgets.waiting import wait
-from annotator.ui.widgets.wording import option_label
+from annotator.wording import field_label
 
 PREVIEWED = 12
 OPTIONS = fields(ReadOptions)
@@ -54,7 +54,7 @@ def option_fields(source: str, saved: ReadOptions) -> None:
     title = "Reading options, for when the preview is not what you meant"
     grid = st.expander(title, expanded=saved != ReadOptions()).grid(4)
     for option in OPTIONS:
-        label, help = option_label(option.name), option.metadata["help"]
+        label, help = field_label(option.name), option.metadata["help"]
         value, key = getattr(saved, option.name), f"{option.name} of {source}"
         if option.name == "input_format":
             help += "".join(f"\n- **{name}**: {one.help}" for name, one in READERS.items())

@@ -49,7 +49,7 @@ def test_a_table_of_decisions_is_one_step_to_undo(annotator, stripes, decide, co
         ("2.png,red,x", "line 3: `present` must be yes or no"),
         ("2.png,,yes", "line 3: A tag cannot be empty"),
         ("2.png,a;b,yes", "line 3: “a;b”: a semicolon"),
-        ('2.png,"red,yes', "line 3: unexpected end of data"),
+        ('2.png,"red,yes', "line 3: a quote that opens here"),
         ("2.png,a,b,yes", "line 3: 4 cells"),
         ("1.png,RED,no", "line 3: this contradicts line 2"),
         ("2.png,\xe9t\xe9,yes", "line 3: not UTF-8"),
@@ -63,7 +63,7 @@ def test_a_bad_table_is_refused_whole(stripes, decide, rows, message):
 
 
 @pytest.mark.parametrize(
-    "content", ["", "image,tag,score\n1.png,red,1", "image,tags,split\n1.png,a,test"]
+    "content", ["image,tag,score\n1.png,red,1", "image,tags,split\n1.png,a,test"]
 )
 def test_a_table_of_something_else_is_refused(decide, content):
     assert "expected the header image,tag,present" in decide(content).err
@@ -138,3 +138,8 @@ def test_the_library_does_not_list_a_rejected_finding(stripes):
     rejected = first()
     Review(stripes).decide([(*rejected, False)])
     assert first() != rejected
+
+
+def test_an_empty_table_is_refused(decide):
+    assert "decisions.csv: the table is empty" in decide("").err
+    assert "has a header but no rows" in decide("image,tag,present\n").err

@@ -12,6 +12,7 @@ from annotator.collection import Skipped
 from annotator.errors import InputError
 from annotator.features.files import read_features
 from annotator.features.loading import default_specs, describe_files, load_features
+from annotator.utils import limits
 
 VALUES = np.random.default_rng(0).normal(size=(6, 5)).astype(np.float32)
 NAMES = [f"{number}.png" for number in range(6)]
@@ -106,6 +107,19 @@ def test_damage_anywhere_gives_features_or_a_message(tmp_path_factory, zipped, p
     path.write_bytes(content[:place] + damage + content[place + len(damage) :])
     with suppress(InputError):
         assert np.isfinite(read_features(path, "x").descriptors[0].values).all()
+    path.write_bytes(content)
+    np.testing.assert_allclose(read_features(path, "x").descriptors[0].values, VALUES)
+
+
+@pytest.mark.parametrize("save", [np.save, np.savez_compressed])
+def test_a_file_is_read_up_to_the_limit_of_its_unpacked_size(save, tmp_path, monkeypatch):
+    path = tmp_path / ("mine.npy" if save is np.save else "mine.npz")
+    path.write_bytes(saved(VALUES, save))
+    monkeypatch.setattr(limits, "VECTOR_FILE_BYTES", len(saved(VALUES)))
+    np.testing.assert_allclose(read_features(path, "x").descriptors[0].values, VALUES)
+    monkeypatch.setattr(limits, "VECTOR_FILE_BYTES", len(saved(VALUES)) - 1)
+    with pytest.raises(InputError, match="past the limit"):
+        read_features(path, "x")
 
 
 @pytest.mark.parametrize(

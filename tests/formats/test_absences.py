@@ -7,9 +7,10 @@ import pytest
 
 from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats.files import read_collection, write_collection
+from annotator.formats.files import read_collection
 from annotator.review.steps import Decide, Rename, Suggest
 from annotator.review.verdicts import confirmed_absent, decided
+from tests.reviewing import retagged, write_collection
 
 OPEN_IMAGES = "ImageID,LabelName,Confidence\na,/m/01,1\na,/m/02,0\nb,/m/02,1\nb,/m/03,1\n"
 
@@ -34,7 +35,7 @@ def test_an_object_with_no_confidence_gives_no_tag_and_is_written_back(make, tag
     path = make({"t.jsonl": "".join(json.dumps(row) + "\n" for row in rows)})
     collection = read_collection(path)
     assert tags_by_image(collection) == {"a": {"dog"}, "b": {"cat"}}
-    write_collection(collection.with_tags([["cat"], ["cat"]]), "jsonl", path, overwrite=True)
+    write_collection(retagged(collection, [["cat"], ["cat"]]), "jsonl", path, overwrite=True)
     assert json.loads(path.read_text().splitlines()[0])["labels"] == [labels[0], {"label": "cat"}]
 
 
@@ -46,7 +47,7 @@ def test_a_table_with_fractions_is_written_back(read_csv):
     start = "image,label,conf\na,cat,0.9\nb,cat,0.7\n"
     collection = read_csv(f"{start}b,dog,0\na,dog,0.6\n")
     path = collection.source
-    write_collection(collection.with_tags([["cat"], ["cat", "dog"]]), "csv", path, overwrite=True)
+    write_collection(retagged(collection, [["cat"], ["cat", "dog"]]), "csv", path, overwrite=True)
     assert path.read_text() == f"{start}b,dog,1\na,dog,0\n"
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats.files import read_collection, write_collection
+from annotator.formats.files import read_collection
+from tests.reviewing import retagged, write_collection
 
 
 def table(*names):
@@ -45,7 +46,7 @@ def test_folders_that_the_pictures_are_found_in(make, held_out):
     path = make({"t.csv": table("a.jpg", "b.jpg"), "train/a.jpg": None, "test/b.jpg": None})
     collection = read_collection(path)
     assert held_out(collection) == ["b.jpg"]
-    write_collection(collection.with_tags([["cat"], ["dog"]]), "csv", path, overwrite=True)
+    write_collection(retagged(collection, [["cat"], ["dog"]]), "csv", path, overwrite=True)
     assert path.read_text() == "image,tags\na.jpg,cat\nb.jpg,dog\n"
 
 

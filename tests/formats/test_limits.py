@@ -56,6 +56,39 @@ def test_input_past_a_limit_is_refused(name, content, message, make):
         read_collection(make({name: content}))
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "tags"),
+    [
+        ("a.xml", SAMPLES["t.xml"].replace("<object>", "<a>" * 99 + "</a>" * 99 + "<object>"), 1),
+        ("a.json", '[{"image": "a", "tags": ' + "[" * 98 + '"x"' + "]" * 98 + "}]", 1),
+        ("a.csv", f"image,tags\na,{'x' * 1000}", 1),
+        ("a.csv", "image,tags\na," + "\nb,".join(f"t{n}" for n in range(limits.TAGS)), limits.TAGS),
+        ("a.csv", "image,tags,note\n" + "a,x,".ljust(limits.LINE_CHARACTERS, "n"), 1),
+    ],
+    ids=["XML nesting", "JSON nesting", "tag length", "tags", "line length"],
+)
+def test_input_at_a_limit_is_read(name, content, tags, make):
+    assert len(read_collection(make({name: content})).tags) == tags
+
+
+@pytest.mark.parametrize(("limit", "most"), [("ROWS", 3), ("TAG_FILE_BYTES", 23)])
+def test_rows_and_bytes_are_read_up_to_their_limits(limit, most, make, monkeypatch):
+    monkeypatch.setattr(limits, limit, most)
+    assert len(read_collection(make({"a.csv": "image,tags\na,x\nb,x\nc,x\n"}))) == 3
+    with pytest.raises(InputError, match=f"past the limit of {most}"):
+        read_collection(make({"a.csv": "image,tags\na,x\nb,x\nc,x\nd,x\n"}))
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_samples_that_are_edited_below_are_read(name, make):
+    assert read_collection(make({name: SAMPLES[name]})).tags
+
+
+@pytest.mark.parametrize("document", DOCUMENTS)
+def test_the_documents_that_are_edited_below_are_read(document, make):
+    assert read_collection(make({"t.json": json.dumps(document)})).tags == ("x",)
+
+
 def test_a_huge_file_is_refused_by_its_size(tmp_path):
     with (path := tmp_path / "a.json").open("wb") as stream:
         stream.truncate(limits.DOCUMENT_BYTES + 1)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from annotator import open_collection
+from annotator import Review
 from annotator.errors import InputError
-from annotator.formats.files import read_collection, write_collection
+from annotator.formats.files import read_collection
 from annotator.review.opening import open_review
 
 APART = {"a/1.jpg": {"cat"}, "b/1.jpg": {"dog"}}
@@ -115,5 +115,5 @@ def test_other_names_stay_and_decisions_reach_their_own_row(make, tmp_path, tags
     assert log.source.images == ("train/1.jpg", "2.jpg", "test/1.jpg")
     assert log.source.files[1] == tmp_path / "train/2.jpg"
     log.decide([("test/1.jpg", "pug", True)])
-    write_collection(open_collection(path), "csv", path, overwrite=True)
+    Review(path).export("csv", path, overwrite=True)
     assert path.read_text() == text.replace("dog", "dog;pug")

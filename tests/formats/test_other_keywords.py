@@ -6,9 +6,10 @@ import zlib
 import pytest
 from PIL import ExifTags, Image
 
-from annotator.formats import embedding
-from annotator.formats.files import read_collection, write_collection
+from annotator.formats.files import read_collection
+from annotator.writeback.sidecars import embedding
 from tests.formats.photo_files import packet, photo
+from tests.reviewing import embed, retagged, write_collection
 
 FLAT = ["boat", "changed", "darktable", "format", "jpg", "geotagged", "geo:lat=1.5"]
 DARKTABLE = packet(flat=FLAT, lightroom=["boat", "darktable|changed", "darktable|format|jpg"])
@@ -71,7 +72,7 @@ def test_bookkeeping_is_no_tag(files, make, tmp_path):
 def test_bookkeeping_survives_exports_of_tags_that_share_its_words(make, tmp_path):
     sidecar = make({"a.jpg.xmp": DARKTABLE, "a.jpg": None})
     for tags in (["format", "sea"], ["sky"]):
-        edited = read_collection(tmp_path).with_tags([tags])
+        edited = retagged(read_collection(tmp_path), [tags])
         write_collection(edited, "xmp", tmp_path, overwrite=True)
         assert read_collection(tmp_path).tags_of(0) == tags
         for kept in ("darktable|changed", "darktable|format|jpg", "changed", "geo:lat=1.5"):
@@ -82,6 +83,6 @@ def test_bookkeeping_survives_exports_of_tags_that_share_its_words(make, tmp_pat
 def test_writing_into_photos_keeps_bookkeeping_and_reaches_windows_keywords(make, tmp_path):
     file = make({"a.jpg": photo(iptc=[((2, 25), b"boat"), ((2, 25), b"geotagged")])})
     make({"b.jpg": windows("boat;dog")})
-    assert embedding.embed_keywords(read_collection(tmp_path).with_tags([["sea"], ["dog"]])) == 2
+    assert embed(retagged(read_collection(tmp_path), [["sea"], ["dog"]])) == 2
     assert read_collection(tmp_path).tags == ("dog", "sea")
     assert b"geotagged" in file.read_bytes()

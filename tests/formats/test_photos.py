@@ -4,8 +4,9 @@ import pytest
 from PIL import PngImagePlugin
 
 from annotator.errors import InputError
-from annotator.formats.files import read_collection, write_collection
+from annotator.formats.files import read_collection
 from tests.formats.photo_files import FIELDS, NAMESPACES, packet, photo
+from tests.reviewing import result, retagged, write_collection
 
 
 def written(path):
@@ -70,7 +71,7 @@ def test_export_updates_a_sidecar_and_keeps_the_rest(make, tmp_path, tags_by_ima
     original = photo(xmp=packet(flat=["wrong"], digikam=["Things/Old/new"]))
     sidecar = make({"a.xmp": packet(flat=["old"], lightroom=["Animals|Cat"]), "a.jpg": original})
     make({"untagged.jpg": photo()})
-    fixed = read_collection(tmp_path).with_tags([["Animals", "Cat", "Things", "new", "flat"], []])
+    fixed = retagged(read_collection(tmp_path), [["Animals", "Cat", "Things", "new", "flat"], []])
     with pytest.raises(InputError, match="--overwrite"):
         write_collection(fixed, "xmp", tmp_path)
     write_collection(fixed, "xmp", tmp_path, overwrite=True)
@@ -79,7 +80,7 @@ def test_export_updates_a_sidecar_and_keeps_the_rest(make, tmp_path, tags_by_ima
         "lightroom": {"Animals|Cat", "Things|new", "flat"},
         "digikam": {"Animals/Cat", "Things/new", "flat"},
     }
-    assert tags_by_image(read_collection(tmp_path)) == tags_by_image(fixed)
+    assert tags_by_image(read_collection(tmp_path)) == tags_by_image(result(fixed))
     assert (tmp_path / "a.jpg").read_bytes() == original
     assert list(tmp_path.glob("*.xmp")) == [sidecar]
 

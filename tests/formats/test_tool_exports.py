@@ -6,7 +6,8 @@ import pytest
 
 from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.formats.files import read_collection, write_collection
+from annotator.formats.files import read_collection
+from tests.reviewing import retagged, write_collection
 
 CVAT = """<?xml version="1.0"?><annotations><meta><task><labels><label><name>unused</name></label>
 </labels></task></meta><image name="a.jpg" subset="Train"><tag label="night"/>
@@ -163,7 +164,7 @@ def test_caption_markers_are_no_part_of_a_tag_and_stay(marker, make, tmp_path):
     file = make({"a.txt": f"zxq, 1girl{marker}blue sky, SPRING BREAK", "a.jpg": None})
     collection = read_collection(tmp_path)
     assert collection.tags == ("1girl", "blue sky", "SPRING BREAK", "zxq")
-    edited = collection.with_tags([["zxq", "blue sky", "sea"]])
+    edited = retagged(collection, [["zxq", "blue sky", "sea"]])
     write_collection(edited, "txt", tmp_path, overwrite=True)
     assert file.read_text() == f"zxq{marker}blue sky, sea"
 
@@ -172,7 +173,7 @@ def test_answers_are_written_back_to_their_own_questions(make):
     tasks = [task("a", blurry="Yes", outdoor="No"), task("b", blurry="No")]
     path = make({"t.json": json.dumps(tasks)})
     tags = [["blurry: No", "outdoor: No"], ["blurry: No", "outdoor: Yes"]]
-    write_collection(read_collection(path).with_tags(tags), "source", path, overwrite=True)
+    write_collection(retagged(read_collection(path), tags), "source", path, overwrite=True)
     wanted = [task("a", blurry="No", outdoor="No"), task("b", blurry="No", outdoor="Yes")]
     assert json.loads(path.read_text()) == wanted
 
@@ -180,13 +181,13 @@ def test_answers_are_written_back_to_their_own_questions(make):
 def test_joined_questions_are_not_written_into_a_table(read_csv):
     read = read_csv("annotation_id,annotator,focus,image,light\n1,1,bad,a,bad\n")
     with pytest.raises(InputError, match="one question at a time"):
-        write_collection(read.with_tags([["dog"]]), "source", read.source, overwrite=True)
+        write_collection(retagged(read, [["dog"]]), "source", read.source, overwrite=True)
 
 
 def test_open_images_is_written_back_with_its_ids(make, tmp_path):
     text = "ImageID,LabelName,Confidence\na,/m/01,{}\nb,/m/02,\nb,/m/01,1\n"
     make({"set/t.csv": text.format(""), "set/class-descriptions.csv": "/m/01,Cat\n/m/02,Dog\n"})
-    edited = read_collection(tmp_path / "set").with_tags([["Dog"], ["Cat", "Dog"]])
+    edited = retagged(read_collection(tmp_path / "set"), [["Dog"], ["Cat", "Dog"]])
     write_collection(edited, "source", tmp_path / "out")
     assert (tmp_path / "out/t.csv").read_text() == text.format("0\na,/m/02,1")
 
@@ -195,7 +196,7 @@ def test_a_weight_is_no_part_of_a_tag_and_stays(make, tmp_path):
     file = make({"a.txt": "(sky:1.2), (sea:0.8), (16:9)", "a.jpg": None})
     collection = read_collection(tmp_path)
     assert collection.tags == ("(16:9)", "sea", "sky")
-    write_collection(collection.with_tags([["sky", "(16:9)"]]), "txt", tmp_path, overwrite=True)
+    write_collection(retagged(collection, [["sky", "(16:9)"]]), "txt", tmp_path, overwrite=True)
     assert file.read_text() == "(sky:1.2), (16:9)"
 
 

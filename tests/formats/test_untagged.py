@@ -1,8 +1,9 @@
 import pytest
 
 from annotator.collection import ReadOptions
-from annotator.formats.files import read_collection, write_collection
+from annotator.formats.files import read_collection
 from annotator.formats.registry import WRITERS
+from tests.reviewing import write_collection
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from annotator import open_collection
+from annotator import Review, open_collection
 from annotator.errors import InputError
 from annotator.review.decision_file import decide_from
-from annotator.review.edits import differences
 from annotator.review.exchange import write_review
 from annotator.review.opening import open_review
 from annotator.review.steps import Imply, Rename
@@ -62,7 +61,7 @@ def test_decisions_apply_on_opening_and_leave_the_folder_alone(source, decisions
     assert tags(open_collection(source, original=True)) == SOURCE
     assert list(source.parent.iterdir()) == [source]
     assert source.read_text() == "image,tags\n" + ROWS
-    assert differences(open_collection(source, original=True), edited).to_numpy().tolist() == [
+    assert Review(source).changes().to_numpy().tolist() == [
         ["a.jpg", "animal", "added"],
         ["b.jpg", "dog", "removed"],
         ["e.jpg", "Sky", "added"],

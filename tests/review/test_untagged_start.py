@@ -6,10 +6,10 @@ from annotator import open_collection
 from annotator.collection import ReadOptions
 from annotator.features import encoders
 from annotator.features.loading import default_specs
-from annotator.review import exporting
 from annotator.review.opening import open_review
 from annotator.review.steps import Move, Suggest
 from annotator.ui.session import sources
+from annotator.writeback import exporting
 
 
 @pytest.fixture(autouse=True)

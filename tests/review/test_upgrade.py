@@ -1,4 +1,7 @@
-"""What each version stored opens whole. The fixtures are never written again; 35174e2 wrote v1."""
+"""What each version stored opens whole. The fixtures are never written again.
+
+35174e2 wrote version 1, and 15e4c8b version 2.
+"""
 
 import json
 import os
@@ -6,12 +9,14 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from itertools import compress
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from annotator import Review, open_collection
+from annotator.review.steps import KINDS
 from annotator.ui.session.recent import recent_collections
 
 STORED = Path(__file__).with_name("stored-v1")
@@ -124,3 +129,32 @@ def test_a_review_file_of_version_2_opens_whole(make, annotator):
     }
     assert (now.machine_tags, now.excluded) == ({"img/01.bmp": ["guess"]}, {"img/02.bmp"})
     assert now.split_of(0) == "test"
+
+
+@pytest.mark.parametrize("fixture", ["stored-v2-untagged"])
+def test_a_store_with_every_kind_of_step_opens_whole(fixture, make, home):
+    source, stored = make("plain"), STORED.with_name(fixture)
+    expected = json.loads((stored / "expected.json").read_text("utf-8"))
+    shutil.copy(stored / "tags.csv", source)
+    (home / "data").mkdir()
+    before = dump(shutil.copy(stored / "reviews.sqlite", home / "data"))
+    review = Review(source)
+    now = review.collection
+    assert expected["kinds"] == sorted(KINDS)
+    assert list(review.history()["decision"]) == expected["history"]
+    assert tags(now) == expected["tags"]
+    assert list(compress(now.images, now.is_test)) == expected["test"]
+    assert sorted(now.partly_tagged) == expected["partly_tagged"]
+    assert now.origin.started_untagged and now.excluded == {"img/15.bmp"}
+    assert now.machine_tags == {"img/14.bmp": ["warm"]}
+    assert now.dismissed == {("img/16.bmp", "duplicate"), ("img/17.bmp", "dark")}
+    assert dump(home / "data" / "reviews-v2-backup.sqlite") == before
+
+
+def test_a_review_file_with_every_kind_of_step_opens_whole(make, annotator):
+    source, stored = make("plain", "", ""), STORED.with_name("stored-v2-untagged")
+    annotator("decide", source, stored / "review.json")
+    now = open_collection(source)
+    expected = json.loads((stored / "expected.json").read_text("utf-8"))["tags"]
+    assert tags(now) == expected | {"img/00.bmp": []}  # `cold` came from the source.
+    assert now.dismissed == {("img/16.bmp", "duplicate"), ("img/17.bmp", "dark")}

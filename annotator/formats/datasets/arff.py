@@ -9,12 +9,11 @@ import numpy as np
 
 from annotator.errors import InputError
 from annotator.formats.datasets.arff_syntax import Arff, Attribute
-from annotator.formats.datasets.voc import is_mulan_labels
-from annotator.formats.format import Format
+from annotator.formats.format import Format, Storage
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_flag
 from annotator.formats.reading.splits import split_named, split_within
-from annotator.formats.reading.text import read_xml
+from annotator.formats.reading.text import read_xml, xml_root
 from annotator.utils import limits
 from annotator.wording import listing
 
@@ -25,7 +24,7 @@ Column = int | dict[str, int | None]
 def read(path: Path, into: Builder) -> None:
     files = [Arff(file, into.options.encoding) for file in data_files(path, into.root)]
     first = files[0]
-    labels = label_positions(first, path, into)
+    labels = label_positions(first, path, into.root)
     columns, width = _feature_columns(first.attributes, labels)
     into.has_pictures = False
     blocks = []
@@ -77,9 +76,9 @@ def _belongs(file: Path, namesake: Path) -> bool:
     return bool(re.match(rf"{re.escape(namesake.stem)}([\W_]|$)", file.stem, re.IGNORECASE))
 
 
-def label_positions(file: Arff, path: Path, into: Builder) -> list[int]:
+def label_positions(file: Arff, path: Path, folder: Path) -> list[int]:
     positions = range(len(file.attributes))
-    lists = [one for one in sorted(into.root.glob("[!.]*.[xX][mM][lL]")) if is_mulan_labels(one)]
+    lists = label_lists(folder)
     own = sorted((one for one in lists if _belongs(file.path, one)), key=lambda one: len(one.stem))
     lists = [path] if path in lists else own[-1:] or lists
     # MEKA writes the number of tags in the relation's name; a negative one counts from the end.
@@ -166,8 +165,21 @@ def _feature(column: Column | None, value: str) -> tuple[int, float] | None:
     return None if marked is None else (marked, 1.0)
 
 
-def _is_label_file(file: Path) -> bool:
-    return file.suffix.lower() == ".xml" and is_mulan_labels(file)
+def is_label_list(file: Path) -> bool:
+    """Whether this is MULAN's XML file, which says which attributes are tags."""
+    return file.suffix.lower() == ".xml" and xml_root(file) == "labels"
 
 
-FORMAT = Format("arff", "MULAN's ARFF.", read, (".arff",), claims=_is_label_file)
+def label_lists(folder: Path) -> list[Path]:
+    return list(filter(is_label_list, sorted(folder.glob("[!.]*"))))
+
+
+FORMAT = Format(
+    "arff",
+    "MULAN's ARFF.",
+    read,
+    (".arff",),
+    claims=is_label_list,
+    storage=Storage.ATTRIBUTES,
+    part_suffixes=(".arff", ".xml"),
+)

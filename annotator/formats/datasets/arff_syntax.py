@@ -37,7 +37,7 @@ class Arff:
                 case "@data":
                     return
                 case "@relation":
-                    self.relation = " ".join(map(_unquoted, rest))
+                    self.relation = " ".join(map(unquoted, rest))
                 case "@attribute":
                     self.attributes.append(_attribute(rest, f"{path}, line {number}"))
                     limits.check(len(self.attributes), 10 * limits.TAGS, "attributes", path)
@@ -57,14 +57,14 @@ class Arff:
             if tokens[0] != "{":
                 if len(tokens) != width:
                     raise InputError(f"{place}: {len(tokens)} values for {width} attributes.")
-                yield number, dict(enumerate(map(_unquoted, tokens)))
+                yield number, dict(enumerate(map(unquoted, tokens)))
                 continue
             positions, values = tokens[1:-1:2], tokens[2:-1:2]
             if tokens[-1] != "}" or len(positions) != len(values):
                 raise InputError(f"{place}: a sparse row looks like {{0 1.5, 7 1}}.")
             if not all(one.isdecimal() and len(one) < 10 and int(one) < width for one in positions):
                 raise InputError(f"{place}: positions must run from 0 to {width - 1}.")
-            yield number, dict(zip(map(int, positions), map(_unquoted, values), strict=True))
+            yield number, dict(zip(map(int, positions), map(unquoted, values), strict=True))
 
 
 def _tokens(line: str) -> list[str]:
@@ -72,7 +72,7 @@ def _tokens(line: str) -> list[str]:
     return tokens[:-1] if tokens and tokens[-1].startswith("%") else tokens
 
 
-def _unquoted(token: str) -> str:
+def unquoted(token: str) -> str:
     if token[0] not in "'\"" or token[0] != token[-1]:
         return token
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
@@ -80,9 +80,9 @@ def _unquoted(token: str) -> str:
 
 def _attribute(tokens: list[str], place: str) -> Attribute:
     if len(tokens) > 3 and tokens[1] == "{" and tokens[-1] == "}":
-        return Attribute(_unquoted(tokens[0]), False, tuple(map(_unquoted, tokens[2:-1])))
+        return Attribute(unquoted(tokens[0]), False, tuple(map(unquoted, tokens[2:-1])))
     if len(tokens) > 1 and tokens[1].lower() in _NUMERIC + _OTHER:
-        return Attribute(_unquoted(tokens[0]), tokens[1].lower() in _NUMERIC)
+        return Attribute(unquoted(tokens[0]), tokens[1].lower() in _NUMERIC)
     raise InputError(
         f"{place}: expected a name, in quotes if it has spaces, "
         "then numeric, string, date or values such as {0,1}."

@@ -119,4 +119,6 @@ def _mark_absent(
         into.folders_tell_split = False  # its splits cut across the folders of COCO's
 
 
-FORMAT = Format("coco", "COCO annotations; the categories are the tags.", read, (".json",))
+FORMAT = Format(
+    "coco", "COCO annotations; the categories are the tags.", read, (".json",), has_boxes=True
+)

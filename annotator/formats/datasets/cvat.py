@@ -1,20 +1,18 @@
 """CVAT for images: one XML file in which each image has tags and labelled shapes."""
 
-import re
 from pathlib import Path
 
 from annotator.errors import InputError
 from annotator.formats.format import Format
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.splits import split_named, split_within
-from annotator.formats.reading.text import head, read_xml
+from annotator.formats.reading.text import read_xml, xml_root
 from annotator.images import walk
 from annotator.wording import listing
 
 
 def is_cvat(file: Path) -> bool:
-    start = rb"[^<]*(<[?!][^>]*>\s*)*<annotations[\s>]"
-    return file.suffix.lower() == ".xml" and bool(re.match(start, head(file)))
+    return file.suffix.lower() == ".xml" and xml_root(file) == "annotations"
 
 
 def read(path: Path, into: Builder) -> None:
@@ -56,4 +54,4 @@ def _read_file(path: Path, into: Builder) -> None:
         into.add(name, tags, split_named(subset), location, subset and f"{subset}/{name}")
 
 
-FORMAT = Format("cvat", "CVAT for images, as XML.", read, claims=is_cvat)
+FORMAT = Format("cvat", "CVAT for images, as XML.", read, claims=is_cvat, has_boxes=True)

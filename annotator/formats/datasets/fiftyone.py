@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from annotator.errors import InputError
-from annotator.formats.format import Format
+from annotator.formats.format import Format, Storage
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_text
 from annotator.formats.reading.text import read_json
@@ -37,4 +37,6 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
         into.add(name, tags, location=f"data/{name}" if has_data else "")
 
 
-FORMAT = Format("fiftyone", "FiftyOne's labels.json.", read, (".json",))
+FORMAT = Format(
+    "fiftyone", "FiftyOne's labels.json.", read, (".json",), storage=Storage.CLASS_INDEX
+)

@@ -9,7 +9,7 @@ from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_text, tags_within
 from annotator.formats.reading.splits import split_named
 from annotator.formats.reading.text import objects_in, read_json
-from annotator.wording import listing
+from annotator.wording import listing, option
 
 # Each kind of label, and the key of its list if it has several.
 _LABELS = {"Classification": ""} | {
@@ -43,8 +43,10 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
     if into.options.tags_column:
         chosen = [name.strip() for name in into.options.tags_column.split(",")]
     if set(chosen) - {*fields, "tags"} or (len(chosen) > 1 and not into.options.tags_column):
-        raise InputError(f"{path}: its labels are in {listing(fields)}. Choose with --tags-column.")
-    into.note(f"Read the labels in {listing(chosen)}; --tags-column picks another field.")
+        raise InputError(
+            f"{path}: its labels are in {listing(fields)}. Choose with {option('tags-column')}."
+        )
+    into.note(f"Read the labels in {listing(chosen)}; {option('tags-column')} picks another field.")
     for number, sample in enumerate(objects_in(document, "samples", path), 1):
         place = f"{path}, sample {number}"
         if not (name := as_text(sample.get("filepath"))).strip():

@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from annotator.formats.format import Format
+from annotator.formats.format import Format, Storage
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.splits import (
     folder_splits,
@@ -87,6 +87,7 @@ def copies(path: Path, skip: Callable[[str, str], None]) -> Iterator[FolderFile]
 
 
 def read(path: Path, into: Builder) -> None:
+    into.lists_folder = into.may_lack_tags = True
     merged = 0
     for copy in copies(path, into.skip):
         merged += copy.name != copy.image
@@ -96,4 +97,4 @@ def read(path: Path, into: Builder) -> None:
         into.note(f"Merged {counted(merged, 'file')} with the same name and content as another.")
 
 
-FORMAT = Format("folders", "One folder a tag.", read)
+FORMAT = Format("folders", "One folder a tag.", read, storage=Storage.FOLDER_NAMES)

@@ -6,37 +6,40 @@ from typing import Any
 
 from annotator.errors import InputError
 from annotator.formats.datasets import coco, fiftyone, fiftyone_samples, label_studio
-from annotator.formats.format import Format
+from annotator.formats.format import Format, Storage
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.header import names_a_file
 from annotator.formats.reading.splits import split_named
 from annotator.formats.reading.text import read_json
+from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables import json_lines
 
 _TOOLS = (
-    ("coco", coco.is_coco, coco.read_document),
-    ("label-studio", label_studio.is_label_studio, label_studio.read_document),
-    ("fiftyone", fiftyone.is_fiftyone, fiftyone.read_document),
-    ("fiftyone-samples", fiftyone_samples.has_labels, fiftyone_samples.read_document),
+    (coco.FORMAT, coco.is_coco, coco.read_document),
+    (label_studio.FORMAT, label_studio.is_label_studio, label_studio.read_document),
+    (fiftyone.FORMAT, fiftyone.is_fiftyone, fiftyone.read_document),
+    (fiftyone_samples.FORMAT, fiftyone_samples.has_labels, fiftyone_samples.read_document),
 )
 
 
 def read(path: Path, into: Builder) -> None:
     document = read_json(path, into.options.encoding, coco.without_outlines)
-    for name, is_its, read_document in _TOOLS:
+    for format, is_its, read_document in _TOOLS:
         if is_its(document):
-            into.format = name
+            into.format = format.name
             return read_document(document, path, into)
     if _is_a_list_a_split(document):
         for key, items in document.items():
             into.part_split = split_named(key)
             json_lines.read_objects(partial(enumerate, items, 1), path, f"'{key}' item", into)
         return None
-    if into.trace and not (isinstance(document, dict) and any(map(names_a_file, document))):
-        into.trace.kind = "json"
+    is_by_name = isinstance(document, dict) and any(map(names_a_file, document))
+    if trace := into.trace:
+        trace.syntax = Syntax.JSON_MEMBERS if is_by_name else Syntax.JSON_LIST
+        trace.writers = () if is_by_name else (label_studio.WRITER.name,)
     if isinstance(document, dict):
         lists = [value for value in document.values() if isinstance(value, list)]
-        if any(map(names_a_file, document)):
+        if is_by_name:
             document = [{"image": image, "tags": tags} for image, tags in document.items()]
         elif len(lists) == 1:
             document = lists[0]
@@ -54,4 +57,6 @@ def _is_a_list_a_split(document: Any) -> bool:
     return all(split_named(key) and isinstance(one, list) and one for key, one in document.items())
 
 
-FORMAT = Format("json", "A JSON list of images with their tags.", read, (".json",))
+FORMAT = Format(
+    "json", "A JSON list of images with their tags.", read, (".json",), storage=Storage.ROWS
+)

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.exporting import Export, records, tag_lists
-from annotator.formats.format import Format, Writer
+from annotator.formats.format import Format, Storage, Writer
+from annotator.formats.placement import records
 from annotator.formats.reading import questions
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_text, tags_within
@@ -19,6 +19,7 @@ from annotator.formats.reading.header import PATH_COLUMN, names_a_file
 from annotator.formats.reading.locate import is_url, local_path
 from annotator.formats.reading.splits import split_named
 from annotator.formats.reading.text import objects_in, read_json
+from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables import delimited, json_lines
 from annotator.utils.progress import say
 from annotator.wording import counted, listing
@@ -47,7 +48,7 @@ def read(path: Path, into: Builder) -> None:
     if is_label_studio(document):
         return read_document(document, path, into)
     if into.trace and isinstance(document, list):
-        into.trace.kind = "json"
+        into.trace.syntax, into.trace.writers = Syntax.JSON_LIST, (WRITER.name,)
     return json_lines.read_objects(lambda: enumerate(_tasks(document), 1), path, "task", into)
 
 
@@ -66,7 +67,8 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
         guesses = (one for task in tasks for one in objects_in(task, key, str(path)))
         into.may_lack_tags = not any(one.get("result") for one in guesses)
     if into.trace:
-        into.trace.kind, into.trace.answers = "label-studio", key
+        into.trace.syntax, into.trace.writers = Syntax.TASKS, (WRITER.name,)
+        into.trace.answers = key
     clashing = questions.clashing(_choices(tasks, key, path, into), into)
     if into.trace:
         into.trace.qualified = clashing
@@ -76,7 +78,7 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
         answers = objects_in(task, key, place)
         cancelled += sum(map(_is_cancelled, answers))
         controls = into.options.tags_column
-        opinions = [_tags(one, place, controls, clashing) for one in that_count(answers)]
+        opinions = [_tags(one, place, controls, clashing) for one in counted_answers(answers)]
         disputed += len(set(map(frozenset, opinions))) > 1
         name = _image(data, place, into.options.image_column) or f"task {task.get('id', number)}"
         split = split_named(as_text(data.get(into.options.split_column or "split")))
@@ -94,10 +96,10 @@ def _is_cancelled(answer: Task) -> bool:
     return bool(answer.get("was_cancelled") or answer.get("skipped"))
 
 
-def that_count(answers: list[Task]) -> list[Task]:
+def counted_answers(answers: list[Task]) -> list[Task]:
     """The annotations whose tags are read."""
-    kept = [one for one in answers if not _is_cancelled(one)]
-    return [one for one in kept if one.get("ground_truth")] or kept
+    finished = [one for one in answers if not _is_cancelled(one)]
+    return [one for one in finished if one.get("ground_truth")] or finished
 
 
 def gives_tags(result: Task, controls: str | None) -> bool:
@@ -120,7 +122,7 @@ def _choices(tasks: list[Task], key: str, path: Path, into: Builder) -> dict[str
     others: dict[str, None] = {}
     for number, task in enumerate(tasks, 1):
         place = f"{path}, task {number}"
-        for answer in that_count(objects_in(task, key, place)):
+        for answer in counted_answers(objects_in(task, key, place)):
             for result in objects_in(answer, "result", place):
                 name, value = as_text(result.get("from_name")), result.get("value")
                 if result.get("type") in ("textarea", "number", "rating", "datetime"):
@@ -153,8 +155,7 @@ def url_of(name: str) -> str:
 
 def _served_paths(collection: Collection) -> list[str]:
     """Each picture's path from the one folder that Label Studio serves, or else its name."""
-    source, options = collection.source, collection.origin.options
-    start = (options.images or (source if source.is_dir() else source.parent)).resolve()
+    start = (collection.origin.options.images or collection.origin.folder).resolve()
     resolved = cache(Path.resolve)
     files = {
         row: file
@@ -175,16 +176,23 @@ def _served_paths(collection: Collection) -> list[str]:
     ]
 
 
-def write(collection: Collection, out: Path) -> Export:
+def write(collection: Collection, folder: Path) -> str:
     tasks = []
-    rows = records(collection, out.parent), tag_lists(collection), _served_paths(collection)
+    rows = records(collection, folder), collection.tag_lists(), _served_paths(collection)
     for data, tags, path in zip(*rows, strict=True):
         data["url"] = url_of(path)
         result = [{**CHOICES, "value": {"choices": tags}}] if tags else []
         task = {"data": data, "predictions": [{"model_version": "annotator", "result": result}]}
         tasks.append(json.dumps(task, ensure_ascii=False))
-    return [(out, ("[\n" + ",\n".join(tasks) + "\n]\n").encode())]
+    return "[\n" + ",\n".join(tasks) + "\n]\n"
 
 
-_WRITER = Writer("label-studio", write, ".json", "Label Studio tasks, with predicted tags.")
-FORMAT = Format("label-studio", "A Label Studio export.", read, (".json",), writers=(_WRITER,))
+WRITER = Writer("label-studio", "Label Studio tasks, with predicted tags.", ".json", write)
+FORMAT = Format(
+    "label-studio",
+    "A Label Studio export.",
+    read,
+    (".json",),
+    writers=(WRITER,),
+    storage=Storage.ROWS,
+)

@@ -105,4 +105,10 @@ def _is_part(file: Path) -> bool:
     return bool(is_named) and (file.suffix != ".txt" or any(file.parent.glob("*_annot.hvec*")))
 
 
-FORMAT = Format("tagprop", "TagProp's distribution.", read, claims=_is_part)
+FORMAT = Format(
+    "tagprop",
+    "TagProp's distribution.",
+    read,
+    claims=_is_part,
+    part_suffixes=(".txt", ".hvec", ".hvecs"),
+)

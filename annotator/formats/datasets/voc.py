@@ -1,18 +1,17 @@
 """Pascal VOC: one XML file an image, whose tags are the names of its objects."""
 
-import re
 from collections import defaultdict
 from functools import cache
 from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import Element
 
 from annotator.errors import InputError
-from annotator.formats.datasets.cvat import is_cvat
+from annotator.formats.datasets.arff import is_label_list
 from annotator.formats.datasets.voc_lists import ImageSets
 from annotator.formats.format import Format
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.splits import folder_splits, shared_levels
-from annotator.formats.reading.text import head, read_xml
+from annotator.formats.reading.text import read_xml, xml_root
 from annotator.images import has_image_suffix, walk
 from annotator.tags import tag_key
 from annotator.utils.progress import track
@@ -134,18 +133,13 @@ def _add_unannotated(sets: ImageSets, pictures: Pictures, into: Builder) -> set[
 
 
 def is_voc(file: Path) -> bool:
-    return bool(re.search(rb"<(\w+:)?annotation[\s>]", head(file)))
-
-
-def is_mulan_labels(file: Path) -> bool:
-    """The other XML file that stands for a collection."""
-    return bool(re.search(rb"<(\w+:)?labels[\s>]", head(file))) and not (
-        is_voc(file) or is_cvat(file)
-    )
+    return xml_root(file) == "annotation"
 
 
 def _is_xml(file: Path) -> bool:
-    return file.suffix.lower() == ".xml" and not is_mulan_labels(file)
+    return file.suffix.lower() == ".xml" and not is_label_list(file)
 
 
-FORMAT = Format("voc", "Pascal VOC files.", read, claims=_is_xml)
+FORMAT = Format(
+    "voc", "Pascal VOC files.", read, claims=_is_xml, has_boxes=True, part_suffixes=(".xml", ".txt")
+)

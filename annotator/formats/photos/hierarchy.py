@@ -1,10 +1,9 @@
-"""Where a keyword stands among the hierarchical keywords of a collection."""
+"""Hierarchical keywords, such as `Animals|Cat`: editing them, and placing a new one."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from annotator.formats.tag_edits import Edit
-from annotator.tags import tag_key
+from annotator.tags import TagEdit, tag_key
 
 # A keyword's levels, from the broadest down. A flat keyword has one.
 Levels = tuple[str, ...]
@@ -24,14 +23,14 @@ def is_within(path: Levels, other: Levels) -> bool:
     return all(level in rest for level in path_key(path))
 
 
-def edited(path: Levels, edit: Edit) -> Levels:
-    levels = tuple(filter(None, map(edit.spelled, path)))
+def edited_path(path: Levels, edit: TagEdit) -> Levels:
+    levels = tuple(filter(None, map(edit.new_name, path)))
     # A level may have been merged into its parent.
     return path if levels == path else tuple(dict.fromkeys(levels))
 
 
-def without_stumps(before: list[Levels], after: list[Levels], more: list[Levels]) -> list[Levels]:
-    """`after`, with () for each changed path that another, or one of `more`, now covers."""
+def without_covered(before: list[Levels], after: list[Levels], more: list[Levels]) -> list[Levels]:
+    """Blank out each changed path of `after` that another, or one of `more`, now covers."""
     result = list(after)
     for index, (old, new) in enumerate(zip(before, after, strict=True)):
         if path_key(new) == path_key(old):
@@ -48,6 +47,8 @@ def without_stumps(before: list[Levels], after: list[Levels], more: list[Levels]
 
 
 class Hierarchy:
+    """The places of the keywords in a collection's hierarchical paths."""
+
     def __init__(self, paths: Iterable[Levels]) -> None:
         self._places: dict[str, dict[Levels, Levels]] = defaultdict(dict)
         self.parents: set[str] = set()

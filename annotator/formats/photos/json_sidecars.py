@@ -19,7 +19,7 @@ _KEYS = ("tags", "tag_string", "keywords", "labels", "label", "hashtags", "shape
 def read(path: Path, into: Builder) -> None:
     into.lists_folder = True
     contents = []
-    for pair in track(sidecars.pairs(path, ".json", into.skip), "Reading sidecars"):
+    for pair in track(sidecars.image_files(path, ".json", into.skip), "Reading sidecars"):
         found = []
         try:
             for file in pair.sidecars:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from annotator.errors import InputError
 from annotator.formats.photos import bookkeeping, photo_metadata, xmp
-from annotator.formats.photos.hierarchy import Levels, edited, levels_of
+from annotator.formats.photos.hierarchy import Levels, levels_of
 from annotator.formats.reading.text import check_size
-from annotator.formats.tag_edits import Edit
 from annotator.images import undecoded
 from annotator.tags import tag_key, tag_keys
 from annotator.utils import camera_raw, limits
+from annotator.wording import option
 
 IPTC_KEYWORDS, _IPTC_CHARACTER_SET, _IPTC_UTF8 = (2, 25), (1, 90), b"\x1b%G"
 _IPTC_KEYWORD_BYTES = 64
@@ -88,7 +88,10 @@ def in_metadata(
         if (raw := raw.rstrip(b"\0")) and raw not in mirrored:
             tag = raw.decode("utf-8" if is_utf8(iptc) else encoding or "cp1252", "replace")
             if not (is_utf8(iptc) or encoding or raw.isascii() or tag in tags):
-                note("IPTC keywords that name no encoding were read as cp1252; see --encoding.")
+                note(
+                    "IPTC keywords that name no encoding were read as cp1252; see "
+                    f"{option('encoding')}."
+                )
             in_iptc.append(tag)
     # Windows mirrors them too: a hierarchy as `Animals/Cat`, and `a;b` as two.
     known = {piece for key in tag_keys([*tags, *in_iptc]) for piece in (key, *_pieces(key))}
@@ -147,7 +150,7 @@ def merge(
     gone |= settled - listed
     paths += [path for path in embedded or () if not tag_keys(path) <= settled]
     if gone:
-        paths = [kept for path in paths if (kept := edited(path, Edit(removed=gone)))]
-    paths = [path for path in dict.fromkeys(paths) if all(map(tag_key, path))]
+        paths = [tuple(level for level in path if tag_key(level) not in gone) for path in paths]
+    paths = [path for path in dict.fromkeys(paths) if path and all(map(tag_key, path))]
     added = frozenset().union(*(one.record.added for one in sidecars))
     return Merged(paths, gone, overridden, embedded or [], added)

@@ -1,6 +1,7 @@
 """The blocks within a photo that may hold keywords: XMP, IPTC and Windows' EXIF field."""
 
 import re
+import struct
 from collections import defaultdict
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, PngImagePlugin
 Iptc = dict[Any, list[bytes]]
 
 _IPTC_RECORD = re.compile(rb"\x1c([\x01\x02])(.)(..)", re.DOTALL)
+# What Pillow raises on a block that is cut short or holds values of another type.
+_DAMAGED = (OSError, SyntaxError, ValueError, TypeError, IndexError, struct.error)
 
 
 class Metadata(NamedTuple):
@@ -21,11 +24,11 @@ class Metadata(NamedTuple):
 
 
 def read(image: ImageFile.ImageFile) -> Metadata:
-    """A damaged block spoils neither the others nor the pixels."""
+    """Read a photo's blocks. A damaged one spoils neither the others nor the pixels."""
     info = _png_info(image) if image.format == "PNG" else image.info
     packet = info.get("xmp") or _raw_profile(info, "xmp")
     iptc: Iptc = {}
-    with suppress(Exception):
+    with suppress(*_DAMAGED):
         found = (IptcImagePlugin.getiptcinfo(image) or {}).items()
         iptc = {
             key: list(filter(None, one if isinstance(one, list) else [one])) for key, one in found
@@ -36,11 +39,11 @@ def read(image: ImageFile.ImageFile) -> Metadata:
 
 
 def _png_info(image: Any) -> dict[Any, Any]:
-    """Text may follow the pixels, where Pillow finds it only by decoding them."""
+    """A PNG's text, which may follow the pixels, where Pillow finds it only by decoding them."""
     if image.fp is None:  # they have been
         return dict(image.info)
     chunks, start = PngImagePlugin.PngStream(image.fp), image.fp.tell()
-    with suppress(Exception):
+    with suppress(*_DAMAGED):
         image.fp.seek(8)
         while (chunk := chunks.read())[0] != b"IEND":
             kind, position, length = chunk
@@ -67,7 +70,7 @@ def _iptc_records(block: bytes) -> Iptc:
 
 
 def _windows_keywords(image: ImageFile.ImageFile, info: dict[Any, Any]) -> str:
-    with suppress(Exception):
+    with suppress(*_DAMAGED):
         exif = image.getexif() if image.format == "TIFF" else Image.Exif()
         if block := info.get("exif") or _raw_profile(info, "exif") or _raw_profile(info, "APP1"):
             exif.load(block)

@@ -1,4 +1,4 @@
-"""Which sidecar belongs to which image, for reading and for writing.
+"""Which sidecar belongs to which image.
 
 A sidecar holds only tags. So an export also leaves a hidden manifest, with each image's name,
 split and whereabouts, unless the folder already tells them.
@@ -7,29 +7,27 @@ split and whereabouts, unless the folder already tells them.
 import csv
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
-from annotator.collection import TRAIN, Collection
 from annotator.errors import InputError
-from annotator.formats.exporting import Export, records
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.header import PATH_COLUMN
-from annotator.formats.reading.locate import image_key, is_absolute, local_path
+from annotator.formats.reading.locate import image_key
 from annotator.formats.reading.split_lists import splits_beside
 from annotator.formats.reading.splits import folder_splits, split_named
-from annotator.formats.reading.spreadsheet import csv_text, unguard
+from annotator.formats.reading.spreadsheet import unguard
 from annotator.formats.reading.text import head, read_lines
 from annotator.images import has_image_suffix, walk
 from annotator.tags import clean_tag
 from annotator.utils.camera_raw import is_raw
 
-_MANIFEST_COLUMNS = ("sidecar", "image", "split", PATH_COLUMN)
+MANIFEST_COLUMNS = ("sidecar", "image", "split", PATH_COLUMN)
 _NOT_SIDECARS = re.compile(r"readme|licen[cs]e|classes$|notes$", re.IGNORECASE)
-_SIDECAR_FOR = re.compile(rb"""SidecarForExtension\s*(?:=\s*["']|>)\s*\.?(\w+)""")
+_SIDECAR_FOR = re.compile(r"""SidecarForExtension\s*(?:=\s*["']|>)\s*\.?(\w+)""")
 
 
 class ImageFiles(NamedTuple):
@@ -40,26 +38,12 @@ class ImageFiles(NamedTuple):
     location: str = ""
 
 
-class Slot(NamedTuple):
-    """Where an image's tags are exported.
-
-    `existing` are the sidecars that speak for the image there now, and `targets` those to write.
-    `origin` is how the collection read the image, if from sidecars of this kind.
-    """
-
-    place: Path
-    existing: list[Path]
-    targets: list[Path]
-    origin: ImageFiles | None
-    is_in_place: bool
-
-
 def name_key(name: str) -> str:
     """The same for a name as a reader finds it and as the collection spells it."""
     return image_key(clean_tag(name))
 
 
-def _key(path: Path | str) -> str:
+def file_key(path: Path | str) -> str:
     return image_key(str(path)).lower()
 
 
@@ -71,13 +55,13 @@ def _stem(image: Path) -> str:
     return image.stem if has_image_suffix(image.name) else image.name
 
 
-def _without_extension(image: Path) -> Path:
+def without_extension(image: Path) -> Path:
     return image.parent / _stem(image)
 
 
 def spellings(image: Path, suffix: str) -> tuple[Path, Path]:
     """`photo.jpg.xmp` and `photo.xmp`."""
-    return Path(f"{image}{suffix}"), Path(f"{_without_extension(image)}{suffix}")
+    return Path(f"{image}{suffix}"), Path(f"{without_extension(image)}{suffix}")
 
 
 class Finder:
@@ -94,8 +78,8 @@ class Finder:
             with suppress(OSError):
                 for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
                     if not os.path.isdir(entry):  # noqa: PTH112 (it never raises)
-                        names[_key(entry.name.rpartition(".")[0])].append(entry.name)
-        return names.get(_key(stem), [])
+                        names[file_key(entry.name.rpartition(".")[0])].append(entry.name)
+        return names.get(file_key(stem), [])
 
     def _namesakes(self, image: Path) -> list[str]:
         others = self._named(image.parent, _stem(image))
@@ -127,19 +111,11 @@ class Finder:
             return False
         with suppress(OSError):
             if stated := _SIDECAR_FOR.search(head(sidecar)):
-                owner = f"photo.{stated[1].decode()}"
+                owner = f"photo.{stated[1]}"
                 if is_raw(owner) or has_image_suffix(owner):
                     return is_raw(owner) != is_raw(image.name)
         beside = self._named(sidecar.parent, sidecar.stem) + self._named(image.parent, _stem(image))
         return not is_raw(image.name) and any(map(is_raw, beside))
-
-    def beside(self, image: Path) -> list[Path]:
-        long = self._sidecars(image.name, image)
-        if long and self.is_shared(image):
-            return long
-        short = self._sidecars(_stem(image), image)
-        short = [one for one in short if not self.is_for_another_file(one, image)]
-        return list(dict.fromkeys(long + short))
 
     def targets(self, image: Path, existing: list[Path], is_shared: bool = False) -> list[Path]:
         """The sidecars to write: those that exist and are this image's alone, or a new one."""
@@ -152,36 +128,44 @@ class Finder:
         is_free = not self._sidecars(_stem(image), image)
         return [short if is_raw(image.name) and is_free else long]
 
+    def beside(self, image: Path) -> list[Path]:
+        long = self._sidecars(image.name, image)
+        if long and self.is_shared(image):
+            return long
+        short = self._sidecars(_stem(image), image)
+        short = [one for one in short if not self.is_for_another_file(one, image)]
+        return list(dict.fromkeys(long + short))
 
-def _manifest_file(folder: Path, suffix: str) -> Path:
+
+def manifest_file(folder: Path, suffix: str) -> Path:
     return folder / f".annotator-{suffix[1:]}.csv"
 
 
-def _read_manifest(folder: Path, suffix: str) -> dict[str, dict[str, str]]:
-    if not (file := _manifest_file(folder, suffix)).is_file():
+def read_manifest(folder: Path, suffix: str) -> dict[str, dict[str, str]]:
+    if not (file := manifest_file(folder, suffix)).is_file():
         return {}
     try:
         rows = [[unguard(cell) for cell in row] for row in csv.reader(read_lines(file, None))]
-        entries = [dict(zip(_MANIFEST_COLUMNS, row, strict=True)) for row in rows[1:] if row]
+        entries = [dict(zip(MANIFEST_COLUMNS, row, strict=True)) for row in rows[1:] if row]
     except (csv.Error, ValueError) as error:
         raise InputError(f"{file}: is damaged. Export again, or delete it.") from error
-    return {_key(folder / entry["sidecar"]): entry for entry in entries}
+    return {file_key(folder / entry["sidecar"]): entry for entry in entries}
 
 
-def pairs(folder: Path, suffix: str, skip: Callable[[str, str], None]) -> list[ImageFiles]:
+def image_files(folder: Path, suffix: str, skip: Callable[[str, str], None]) -> list[ImageFiles]:
     """Every image under the folder with its sidecars, or the sidecars alone if it has none."""
     files = [here / name for here, names in walk(folder) for name in names]
     images = [file for file in files if has_image_suffix(file.name)]
-    sidecars = {_key(file): file for file in files if file.suffix.lower() == suffix}
-    manifest = _read_manifest(folder, suffix)
+    sidecars = {file_key(file): file for file in files if file.suffix.lower() == suffix}
+    manifest = read_manifest(folder, suffix)
     finder = Finder(suffix)
     own = {image: finder.beside(image) for image in images}
-    claimed = {_key(one) for some in own.values() for one in some}
+    claimed = {file_key(one) for some in own.values() for one in some}
     # Sidecars may also be kept in a folder of their own, if their names leave no doubt.
     by_name: dict[str, list[Path]] = defaultdict(list)
     for image in images:
         for stem in (image.name, _stem(image)):
-            by_name[_key(stem + suffix)].append(image)
+            by_name[file_key(stem + suffix)].append(image)
     for key in sorted(sidecars.keys() - claimed):
         namesakes = by_name.get(key.rpartition("/")[2], [])
         if len(namesakes) != 1 or own[image := namesakes[0]]:
@@ -195,7 +179,7 @@ def pairs(folder: Path, suffix: str, skip: Callable[[str, str], None]) -> list[I
     splits = folder_splits(names)
     splits = splits if any(splits) else splits_beside(names, folder, None)[0]
     for name, split, (image, some) in zip(names, splits, own.items(), strict=True):
-        keys = map(_key, (*some, *spellings(image, suffix))) if manifest else ()
+        keys = map(file_key, (*some, *spellings(image, suffix))) if manifest else ()
         split = next(
             (split_named(manifest[key]["split"]) for key in keys if key in manifest), split
         )
@@ -221,83 +205,3 @@ def read_failed(pair: ImageFiles, file: Path, error: Exception, into: Builder) -
     """One bad sidecar never stops a run."""
     cause = error.strerror if isinstance(error, OSError) else str(error)
     into.skip(pair.name, (cause or "").replace(str(file), file.name))
-
-
-def _places(collection: Collection, out: Path) -> list[Path]:
-    """Where each image is or would be under `out`. Its sidecar goes beside that place."""
-    if out.is_file():
-        raise InputError(f"{out}: is a file, but sidecars are written into a folder.")
-    real = out.resolve()
-    found: list[Path] = []
-    taken: set[str] = set()
-    for name, file in zip(collection.images, collection.files, strict=True):
-        if file and (parent := file.parent.resolve()).is_relative_to(real) and file.is_file():
-            place = out / parent.relative_to(real) / file.name
-        else:
-            parts = PurePosixPath(local_path(name)).parts
-            parts = parts[-1:] if is_absolute(name) else parts
-            safe = [re.sub(r'^\.|[<>:"|?*/\x00-\x1f]', "_", one) for one in parts if one != ".."]
-            place = out.joinpath(*(safe or ["image"]))
-        first, number = place, 1
-        while _key(place) in taken and (not place.is_file() or place in found):
-            number += 1
-            place = first.with_name(f"{first.stem}-{number}{first.suffix}")
-        taken.add(_key(place))
-        found.append(place)
-    return found
-
-
-def source_pairs(collection: Collection, suffix: str) -> dict[str, ImageFiles]:
-    """What the source holds now, by `name_key`, if it is a folder of such sidecars."""
-    if collection.format != {".xmp": "photos", ".txt": "txt"}[suffix]:
-        return {}
-    return {name_key(one.name): one for one in pairs(collection.source, suffix, lambda *_: None)}
-
-
-def slots(
-    collection: Collection, out: Path, suffix: str, origins: dict[str, ImageFiles]
-) -> list[Slot]:
-    places = _places(collection, out)
-    finder = Finder(suffix)
-    stem_of = {
-        one: (_key(_without_extension(one)), finder.claims_as_raw(one.name)) for one in places
-    }
-    stems = Counter(map(stem_of.__getitem__, places))
-    is_source = out.resolve() == collection.source.resolve()
-    found = []
-    for name, place in zip(collection.images, places, strict=True):
-        origin = origins.get(name_key(name))
-        if origin and origin.image and (is_source or origin.image.resolve() == place.resolve()):
-            targets = finder.targets(origin.image, origin.sidecars)
-            found.append(Slot(origin.image, origin.sidecars, targets, origin, True))
-        elif origin and is_source:
-            found.append(Slot(place, origin.sidecars, origin.sidecars, origin, True))
-        elif origins and is_source:
-            raise InputError(f"{place}: has gone since the collection was read. Open it again.")
-        else:
-            existing = finder.beside(place)
-            targets = finder.targets(place, existing, stems[stem_of[place]] > 1)
-            found.append(Slot(place, existing, targets, origin, False))
-    return found
-
-
-def manifest(collection: Collection, out: Path, suffix: str, slots: Sequence[Slot]) -> Export:
-    """The manifest, where the folder would otherwise be read with other names or another split."""
-    file = _manifest_file(out, suffix)
-    if all(slot.is_in_place for slot in slots):
-        splits = [slot.origin and (slot.origin.split or TRAIN) for slot in slots]
-        if not collection.has_split or splits == list(map(collection.split_of, range(len(slots)))):
-            return []
-    elif not (collection.has_split or file.exists()) and all(one.place.is_file() for one in slots):
-        return []
-    entries = {}
-    for slot, record in zip(slots, records(collection, out), strict=True):
-        sidecar = Path(os.path.relpath(slot.targets[0], out))
-        entries[_key(out / sidecar)] = record | {"sidecar": sidecar.as_posix()}
-    with suppress(InputError):  # a damaged one is replaced
-        for key, entry in _read_manifest(out, suffix).items():
-            if entry["image"] not in collection.row_of:
-                entries.setdefault(key, entry)
-    rows = ([entry.get(key, "") for key in _MANIFEST_COLUMNS] for entry in entries.values())
-    content = csv_text(_MANIFEST_COLUMNS, rows).encode()
-    return [] if file.is_file() and file.read_bytes() == content else [(file, content)]

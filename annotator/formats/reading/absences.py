@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from annotator.collection import ReadOptions
 from annotator.errors import InputError
-from annotator.wording import counted
+from annotator.wording import counted, option
 
 ByImage = Mapping[str, Sequence[str]]
 
@@ -16,7 +16,7 @@ UNVERIFIED = (
 
 def are_trusted(options: ReadOptions) -> bool:
     if (choice := (options.absences or "trust").lower()) not in ("trust", "check"):
-        raise InputError(f"--absences is 'trust' or 'check', not '{options.absences}'.")
+        raise InputError(f"{option('absences')} is 'trust' or 'check', not '{options.absences}'.")
     return choice == "trust"
 
 
@@ -28,7 +28,8 @@ def notes(absent: ByImage, unknown: ByImage) -> list[str]:
     if absent:
         sentences.append(
             f"The source marks {size(absent)} as verified absent. These are sure negatives, and "
-            "are never listed as missing; use --absences check to have them audited too."
+            f"are never listed as missing; use {option('absences', 'check')} to have them audited "
+            "too."
         )
     if unknown:
         sentences.append(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from annotator.collection import Collection, Origin, ReadOptions, Skipped
+from annotator.collection import Collection, Origin, Part, ReadOptions, Skipped, tag_file_among
 from annotator.errors import InputError
 from annotator.formats.reading import absences, left_out
 from annotator.formats.reading.given_split import GivenSplit
@@ -21,7 +21,7 @@ from annotator.formats.reading.trace import Trace
 from annotator.images import walk
 from annotator.tags import alphabetical, clean_tag, tag_key
 from annotator.utils import limits
-from annotator.wording import counted, encodable, listing
+from annotator.wording import counted, encodable, listing, option
 
 
 class Builder:
@@ -41,16 +41,15 @@ class Builder:
         self.root = source if source.is_dir() else source.parent
         self.has_pictures = True
         self.lists_folder = False
-        self.may_lack_tags = format in ("photos", "folders")
+        self.may_lack_tags = False
         self.folders_tell_split = True
         self.locator = Locator(source, self.root, options.images)
         self.part_folder = ""
         self.part_split = ""
         self.trace: Trace | None = None
         self.take_rows: Callable[..., None] | None = None  # for a table that holds no tags
-        self.tag_file: Path | None = None
+        self.parts: tuple[Part, ...] = ()
         self.tag_field = ""
-        self.sidecar_tags: dict[str, Sequence[str]] = {}
         self.names: list[str] = []
         self.locations: dict[int, str] = {}
         self.features: Mapping[str, Path | np.ndarray] = {}
@@ -133,13 +132,6 @@ class Builder:
         """These tags may or may not apply, unless the source also says which."""
         self._unknown[row] += tags
 
-    def refuse_writing_back(self, cause: str, advice: str) -> None:
-        """For tags that are not spelled as in the file, if that is being read to change it."""
-        if self.trace and not self.has_pictures:
-            raise InputError(
-                f"Cannot write {self.source} back, since {cause}. Nothing was written. {advice}"
-            )
-
     def has(self, name: str) -> bool:
         """Whether adding this name might reach an image seen before."""
         return any(image_key(one) in self._row_of for one in (name, f"{self.part_folder}/{name}"))
@@ -192,7 +184,7 @@ class Builder:
         files: list[Path | None] = [None] * len(images)
         if self.has_pictures:
             files = list(self._files(renamed, tags, labels))
-        is_elsewhere = self.lists_folder or self.format == "folders" or self.options.images
+        is_elsewhere = self.lists_folder or self.options.images
         if tree and not is_elsewhere and (sentence := left_out.unlisted(tree, files, self.source)):
             self.note(sentence)
         has_split = (self.options.split_column or "").lower() != "none" and self._settle_split(
@@ -215,10 +207,9 @@ class Builder:
                 self.format,
                 images,
                 self.options,
-                self.tag_file,
+                self.parts,
                 self.tag_field,
                 started_untagged=not tags,
-                sidecar_tags=self.sidecar_tags or None,
             ),
             features=self.features,
             skipped=tuple(self.skipped),
@@ -305,11 +296,12 @@ class Builder:
         """Whether there is a split. Where the tags give an image none, lists or folders may."""
         if self._split.is_complete or not self.folders_tell_split:
             return self._split.exists
-        splits, note = splits_beside(self.names, self.root, self.options.encoding, self.tag_file)
+        tag_file = tag_file_among(self.parts)
+        splits, note = splits_beside(self.names, self.root, self.options.encoding, tag_file)
         if not note and (paths := self._paths_unlike_names(files)):
             splits, note = splits_in_paths(paths)
         if note and self._split.complete(splits):
-            self.note(f"{note} Use --split-column none to ignore it.")
+            self.note(f"{note} Use {option('split-column', 'none')} to ignore it.")
         return self._split.exists
 
     def _paths_unlike_names(self, files: Sequence[Path | None]) -> list[str]:

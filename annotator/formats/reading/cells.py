@@ -12,6 +12,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from annotator.wording import option
+
 # Text still to be split, or tags that the source already holds apart.
 Cell = str | tuple[str, ...]
 
@@ -210,25 +212,25 @@ def describe_separator(separator: str, texts: Collection[str]) -> str | None:
         if separator == SPACE:
             return (
                 f"Spaces separate tags, so '{example}' is {len(example.split())} tags. "
-                "Use --tag-separator none to read each cell as one tag."
+                f"Use {option('tag-separator', 'none')} to read each cell as one tag."
             )
         return (
             f"Each cell is one tag, such as '{example}'. "
-            "Use --tag-separator space if spaces separate the tags."
+            f"Use {option('tag-separator', 'space')} if spaces separate the tags."
         )
     for mark in _MARKS[:3]:
         tags = (tag for text in texts if mark in text for tag in text.split(separator))
         if mark != separator and (example := next((tag for tag in tags if mark in tag), None)):
             return (
                 f"{separator!r} separates tags, so '{example.strip()[:80]}' is one tag. "
-                "Use --tag-separator to change that."
+                f"Use {option('tag-separator')} to change that."
             )
     start = list(islice(texts, _CELLS_SAMPLED)) if separator == "," else []
     cut = [text.strip() for text in start if "," in text.strip(", ")]
     if cut and not _recombination(_pieces(start, separator)):
         return (
             f"Commas separate tags, so '{cut[0][:80]}' is several tags. "
-            "Use --tag-separator none to read each cell as one tag."
+            f"Use {option('tag-separator', 'none')} to read each cell as one tag."
         )
     return None
 

@@ -11,7 +11,7 @@ from annotator.errors import InputError
 from annotator.formats.reading.cells import Cell, as_flag, is_zero, parse_list
 from annotator.formats.reading.splits import split_named, split_within
 from annotator.images import has_image_suffix
-from annotator.wording import listing
+from annotator.wording import listing, option
 
 Row = Sequence[Cell]
 
@@ -151,7 +151,7 @@ def choose_columns(
     if image is None:
         image = table.take(table.image_columns())
     if image is None:
-        raise table.unclear("which column names the images", "--image-column")
+        raise table.unclear("which column names the images", option("image-column"))
     location = table.take([at for at in table.named([plain(PATH_COLUMN)]) if not table.is_flag(at)])
     tags = tags or table.tag_columns()
     void_when = {at: True for at in table.named(["wascancelled"]) if table.is_flag(at)}
@@ -302,7 +302,7 @@ class _Unassigned:
             return []
         worded = [at for at in texts if not all(map(_is_number, self.values[at]))] or texts
         if len(worded) > 1:
-            raise self.unclear("which column holds the tags", "--tags-column")
+            raise self.unclear("which column holds the tags", option("tags-column"))
         return worded
 
 

@@ -14,7 +14,7 @@ from annotator.errors import InputError
 from annotator.formats.reading.splits import split_within
 from annotator.images import has_image_suffix, walk
 from annotator.utils.camera_raw import is_raw
-from annotator.wording import counted
+from annotator.wording import counted, option
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|\w+://")
 _URL = re.compile(r"\w+://|/data/(upload/|local-files[/?])")
@@ -166,7 +166,8 @@ class Locator:
             row = min(doubtful)
             note(
                 f"Several files match {counted(len(doubtful), 'name')}; '{names[row]}' was taken "
-                f"to be {matches[row]}. Name the right folder with --images if that is wrong."
+                f"to be {matches[row]}. Name the right folder with {option('images')} if that is "
+                "wrong."
             )
         return matches
 
@@ -231,3 +232,13 @@ def _nearby(root: Path) -> Iterator[tuple[Path, list[str]]]:
 def _common_ending(parents: list[str], folder: Path) -> int:
     pairs = zip(reversed(parents), reversed(folder.parts), strict=False)
     return sum(1 for _ in takewhile(lambda pair: pair[0] == _loose(pair[1]), pairs))
+
+
+def loose_name(name: str) -> str:
+    """A path's key, which ignores letter case, the kind of slash and a picture's suffix."""
+    path = image_key(local_path(name)).lower()
+    return path.rpartition(".")[0] if has_image_suffix(path) else path
+
+
+def loose_file_name(name: str) -> str:
+    return loose_name(name).rpartition("/")[2]

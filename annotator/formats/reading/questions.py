@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_flag
 from annotator.tags import tag_key
-from annotator.wording import listing
+from annotator.wording import listing, option
 
 
 def qualified(question: str, answer: str) -> str:
@@ -26,6 +26,6 @@ def clashing(answers: Mapping[str, Iterable[str]], into: Builder) -> list[str]:
     if found:
         into.note(
             f"The questions {listing(found)} have answers alike, so their tags start with the "
-            f"question's name. Use --tags-column {found[0]} to read one alone."
+            f"question's name. Use {option('tags-column')} {found[0]} to read one alone."
         )
     return found

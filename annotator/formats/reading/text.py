@@ -1,23 +1,65 @@
 """Text, JSON and XML from disk, within the limits and with errors that name the place."""
 
+import codecs
 import json
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, cast
 from xml.etree.ElementTree import Element, ParseError
+from xml.parsers.expat import ExpatError, ParserCreate
 
 from annotator.errors import InputError
 from annotator.utils import limits
+from annotator.wording import option
+
+_MARK = "\ufeff"
 
 
-def head(file: Path) -> bytes:
-    """The start of a file, to recognise it by; without the zeros of UTF-16."""
+class EncodingError(InputError):
+    """A file is not in the encoding that it was read in. `place` is the file and its line."""
+
+    def __init__(self, place: str, encoding: str | None) -> None:
+        super().__init__(
+            f"{place}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, or name "
+            f"its encoding, such as {option('encoding', 'cp1252')} or "
+            f"{option('encoding', 'utf-16')}."
+        )
+        self.place = place
+
+
+class TextFile:
+    """A text file to change, and to write back in its own encoding with its byte-order mark."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        content = path.read_bytes()
+        self.codec = codecs.lookup(encoding or "utf-8").name.removesuffix("-sig")
+        if self.codec in ("utf-16", "utf-32"):  # Python would write every file little-endian.
+            self.codec += "-be" if content.startswith(_MARK.encode(f"{self.codec}-be")) else "-le"
+        whole = content.decode(self.codec)
+        self.text = whole.lstrip(_MARK)
+        self._mark = whole[: len(whole) - len(self.text)]
+
+    def encode(self, text: str) -> bytes:
+        return (self._mark + text).encode(self.codec)
+
+
+def head(file: Path, encoding: str | None = None) -> str:
+    """The start of a file, to recognise it by."""
     if not file.is_file():
-        return b""
-    with file.open("rb") as stream:
-        return stream.read(2**16).replace(b"\0", b"")
+        return ""
+    with file.open(encoding=encoding or "utf-8", errors="replace", newline="") as stream:
+        return stream.read(2**16).lstrip(_MARK)
+
+
+def xml_root(file: Path) -> str:
+    """The name of an XML file's outermost element; "" if it does not begin as XML."""
+    parser, names = ParserCreate(), list[str]()
+    parser.StartElementHandler = lambda name, _: names.append(name.rpartition(":")[2])
+    with suppress(OSError, ExpatError, ValueError, LookupError), file.open("rb") as stream:
+        parser.Parse(stream.read(2**12).lstrip())
+    return next(iter(names), "")
 
 
 def check_size(path: Path, limit: int) -> None:
@@ -42,10 +84,7 @@ def _opened(path: Path, encoding: str | None, limit: int) -> Iterator[TextIO]:
             if isinstance(error, UnicodeDecodeError):
                 offset = cast(BinaryIO, stream.buffer).tell() - len(error.object) + error.start
                 place += f", line {_count_line_ends(path, offset) + 1}"
-            raise InputError(
-                f"{place}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, or "
-                "name its encoding, such as --encoding cp1252 or --encoding utf-16."
-            ) from error
+            raise EncodingError(place, encoding) from error
 
 
 def _count_line_ends(path: Path, stop: int) -> int:
@@ -59,7 +98,7 @@ def _count_line_ends(path: Path, stop: int) -> int:
 
 def read_text(path: Path, encoding: str | None, limit: int = limits.SIDECAR_BYTES) -> str:
     with _opened(path, encoding, limit) as stream:
-        return stream.read().lstrip("\ufeff")
+        return stream.read().lstrip(_MARK)
 
 
 def read_lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
@@ -75,9 +114,10 @@ def read_lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
             if "\0" in line:
                 raise InputError(
                     f"{path}, line {number}: this is not text. If it is UTF-16, add "
-                    "--encoding utf-16-le; if it is another kind of file, add --input-format."
+                    f"{option('encoding', 'utf-16-le')}; if it is another kind of file, add "
+                    f"{option('input-format')}."
                 )
-            yield line.lstrip("\ufeff")
+            yield line.lstrip(_MARK)
 
 
 def parse_json(text: str, path: Path, line: int = 1, object_hook: Any = None) -> Any:

@@ -3,31 +3,43 @@
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import Enum, auto
 
 from annotator.formats.reading.header import Columns, Row
 
 
+class Syntax(Enum):
+    DELIMITED = auto()
+    JSON_LINES = auto()
+    JSON_LIST = auto()
+    JSON_MEMBERS = auto()  # an object from file names to tags
+    TASKS = auto()  # Label Studio's
+    WORKBOOK = auto()
+    PARQUET = auto()
+
+
 @dataclass
 class Trace:
-    """Readers fill this in on request. Those that leave `kind` empty cannot be written back.
+    """Readers fill this in on request. Those that give no `syntax` cannot be written back.
 
     Attributes
     ----------
+    writers : those that may be asked to update the file. The first leaves it in its layout.
     numbers, images : for each row that names an image, its line (or its place in a JSON list),
         and the image's row in the collection.
     headings : the lines of a table's header and of its repeats.
     separator : what separates the tags in a cell.
     flags : the 0/1 columns, if the tags are kept in those.
     answers : the key under which Label Studio's tasks hold the tags.
-    class_ids : by name, the id under which the file holds a tag. Such tags are read as their ids.
+    class_ids : by name, the id under which the file holds a tag.
     qualified : the questions whose names stand before their answers in the tags.
     sheet : the title of the workbook's sheet.
     rows : by number, the cells of a table that is not text.
     pictures : by row number, a digest of each picture that the file itself holds.
     """
 
-    kind: Literal["", "csv", "jsonl", "json", "label-studio", "xlsx", "parquet"] = ""
+    syntax: Syntax | None = None
+    writers: tuple[str, ...] = ()
     numbers: array = field(default_factory=lambda: array("i"))
     images: array = field(default_factory=lambda: array("i"))
     header: list[str] = field(default_factory=list)
@@ -51,9 +63,3 @@ class Trace:
     def add(self, number: int, image: int) -> None:
         self.numbers.append(number)
         self.images.append(image)
-
-    def numbers_by_image(self) -> dict[int, list[int]]:
-        found: dict[int, list[int]] = {}
-        for number, image in zip(self.numbers, self.images, strict=True):
-            found.setdefault(image, []).append(number)
-        return found

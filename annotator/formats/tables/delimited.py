@@ -9,12 +9,13 @@ from pathlib import Path
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.exporting import Export, placement, tag_lists
-from annotator.formats.format import Format, Writer
+from annotator.formats.format import Format, Storage, Writer
+from annotator.formats.placement import placement
 from annotator.formats.reading import cells, header
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.spreadsheet import csv_text, unguard
 from annotator.formats.reading.text import read_lines
+from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables.rows import Numbered, Table, read_table
 from annotator.utils import limits
 
@@ -34,10 +35,12 @@ def read(path: Path, into: Builder) -> None:
             if text_lines == 60:
                 break
         delimiter = max(_DELIMITERS, key=lambda one: _plausibility(start, one))
-        if into.trace:
-            into.trace.kind, into.trace.delimiter = "csv", delimiter
         rows = _rows(chain(start, lines), delimiter, path)
         read_table(Table(path, rows, delimiter=delimiter), into)
+    if trace := into.trace:
+        names = NATIVE.name, ONE_HOT.name
+        trace.syntax, trace.delimiter = Syntax.DELIMITED, delimiter
+        trace.writers = names if trace.columns.tags else names[::-1]
     if path.parent == into.root:
         into.features = {one.stem: one for one in sorted(path.parent.glob("features/[!.]*.npz"))}
 
@@ -94,37 +97,43 @@ def _is_comment(row: list[str]) -> bool:
     return not header.names_a_file(row[0]) and header.known_names(row) < 2
 
 
-def write_native(collection: Collection, out: Path) -> Export:
-    columns = {"image": collection.images, "tags": cells.join_tags(tag_lists(collection), ";")}
-    columns |= placement(collection, out.parent)
-    return [(out, csv_text(columns, zip(*columns.values(), strict=True)).encode())]
+def write_native(collection: Collection, folder: Path) -> str:
+    columns = {"image": collection.images, "tags": cells.join_tags(collection.tag_lists(), ";")}
+    columns |= placement(collection, folder)
+    return csv_text(columns, zip(*columns.values(), strict=True))
 
 
-def write_one_hot(collection: Collection, out: Path) -> Export:
-    columns = {"image": collection.images, **placement(collection, out.parent)}
+def write_one_hot(collection: Collection, folder: Path) -> str:
+    columns = {"image": collection.images, **placement(collection, folder)}
     if "split" not in columns and any(map(header.is_split_flag, collection.tags)):
         columns["split"] = [""] * len(collection)  # or that tag would be read as the split
-    limits.check(len(collection) * len(collection.tags), limits.TAG_FILE_BYTES // 2, "cells", out)
+    limits.check(
+        len(collection) * len(collection.tags),
+        limits.TAG_FILE_BYTES // 2,
+        "cells",
+        collection.source,
+    )
 
     # A lone column called `label` would be read as holding the tags 0 and 1; two are not.
     copies = 2 if len(collection.tags) == 1 and header.known_names(collection.tags) else 1
 
-    lines = [csv_text([*columns, *collection.tags * copies], []).encode()]
+    lines = [csv_text([*columns, *collection.tags * copies], [])]
     for row, start in enumerate(zip(*columns.values(), strict=True)):
         flags = bytearray(b",0" * len(collection.tags))
         for tag in collection.tags_of(row):
             flags[2 * collection.column_of[tag] + 1] = ord("1")
-        lines.append(csv_text(start, []).encode()[:-1] + flags * copies + b"\n")
-    return [(out, b"".join(lines))]
+        lines.append(csv_text(start, [])[:-1] + flags.decode() * copies + "\n")
+    return "".join(lines)
 
 
+NATIVE = Writer("csv", "The native table: image, tags and split.", ".csv", write_native)
+ONE_HOT = Writer("one-hot", "A table with a 0/1 column for each tag.", ".csv", write_one_hot)
 FORMAT = Format(
     "csv",
     "A CSV or TSV table.",
     read,
     (".csv", ".tsv", ".tab"),
-    writers=(
-        Writer("csv", write_native, ".csv", "The native table: image, tags and split."),
-        Writer("one-hot", write_one_hot, ".csv", "A table with a 0/1 column for each tag."),
-    ),
+    (NATIVE, ONE_HOT),
+    storage=Storage.ROWS,
+    aliases=("tsv",),
 )

@@ -7,13 +7,15 @@ from typing import Any
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.exporting import Export, records, tag_lists
-from annotator.formats.format import Format, Writer
+from annotator.formats.format import Format, Storage, Writer
+from annotator.formats.placement import records
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_cell
 from annotator.formats.reading.text import parse_json, read_lines
+from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables.rows import Table, read_table
 from annotator.utils import limits
+from annotator.wording import option
 
 
 def read(path: Path, into: Builder) -> None:
@@ -22,13 +24,13 @@ def read(path: Path, into: Builder) -> None:
             if line.lstrip().startswith("["):
                 raise InputError(
                     f"{path}, line {number}: this is a list, not an object. "
-                    "If the whole file is one list, add --input-format json."
+                    f"If the whole file is one list, add {option('input-format', 'json')}."
                 )
             if line.strip():
                 yield number, parse_json(line.rstrip(), path, number)
 
     if into.trace:
-        into.trace.kind = "jsonl"
+        into.trace.syntax, into.trace.writers = Syntax.JSON_LINES, (_WRITER.name,)
     read_objects(objects, path, "line", into)
 
 
@@ -47,15 +49,20 @@ def read_objects(
     read_table(Table(path, rows, list(keys), unit), into)
 
 
-def write(collection: Collection, out: Path) -> Export:
+def write(collection: Collection, folder: Path) -> str:
     lines = [
         json.dumps({"image": record["image"], "tags": tags, **record}, ensure_ascii=False) + "\n"
-        for record, tags in zip(records(collection, out.parent), tag_lists(collection), strict=True)
+        for record, tags in zip(records(collection, folder), collection.tag_lists(), strict=True)
     ]
-    return [(out, "".join(lines).encode())]
+    return "".join(lines)
 
 
-_WRITER = Writer("jsonl", write, ".jsonl", "JSON Lines, as Hugging Face reads it.")
+_WRITER = Writer("jsonl", "JSON Lines, as Hugging Face reads it.", ".jsonl", write)
 FORMAT = Format(
-    "jsonl", "JSON Lines, one image a line.", read, (".jsonl", ".ndjson"), writers=(_WRITER,)
+    "jsonl",
+    "JSON Lines, one image a line.",
+    read,
+    (".jsonl", ".ndjson"),
+    writers=(_WRITER,),
+    storage=Storage.ROWS,
 )

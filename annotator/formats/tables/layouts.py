@@ -22,7 +22,7 @@ from annotator.formats.reading.header import (
     untagged_column,
 )
 from annotator.formats.tables import open_images
-from annotator.wording import counted, listing
+from annotator.wording import counted, listing, option
 
 # A row's number, its image's index in the Builder, and its cells.
 ImageRows = Iterator[tuple[int, int, Row]]
@@ -97,7 +97,8 @@ def _check_no_boxes(
     if box := boxes.box_among(lines, may_be_bare=False):
         raise InputError(
             f"{into.source}: '{column}' holds coordinates, such as '{box}'. Name the column of "
-            "tags with --tags-column or, if these are tags, their separator with --tag-separator."
+            f"tags with {option('tags-column')} or, if these are tags, their separator with "
+            f"{option('tag-separator')}."
         )
 
 
@@ -106,9 +107,8 @@ def _class_names(texts: Sequence[str], into: Builder) -> dict[str, str]:
         return {}
     ids = dict.fromkeys(key for text in texts for key in open_images.CLASS_ID.findall(text))
     names = open_images.class_names(ids, into)
-    if into.trace and not into.has_pictures:  # it is being read in order to change it
+    if into.trace:
         into.trace.class_ids = {name: key for key, name in names.items()}
-        return {}
     return names
 
 
@@ -119,8 +119,8 @@ def _with_questions(
     picks = {name: set(contents[at :: len(asked)]) for at, name in enumerate(asked)}
     answers = {name: [tag for pick in own for tag in parsed[pick]] for name, own in picks.items()}
     for name in questions.clashing(answers, into):
-        advice = f"Review and write one question at a time, as with --tags-column {name}."
-        into.refuse_writing_back("its tags join questions with their answers", advice)
+        if into.trace:
+            into.trace.qualified.append(name)
         at, new = asked.index(name), {}
         for pick in picks[name]:
             new[pick] = len(parsed)
@@ -180,7 +180,7 @@ def read_flags(
         if 3 * odd[at] < total - blank[at]:
             raise InputError(
                 f"{place(number)}: the 0/1 column '{header[at]}' holds '{str(cell)[:60]}'. "
-                "Correct it, or name the column of tags with --tags-column."
+                f"Correct it, or name the column of tags with {option('tags-column')}."
             )
     tag_columns = [at for at in positives if at not in odd]
     if into.trace:

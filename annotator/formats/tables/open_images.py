@@ -14,13 +14,13 @@ from annotator.tags import tag_key
 from annotator.wording import listing
 
 CLASS_ID = re.compile(r"/[mg]/\w+")
-_NAMES = re.compile(rb"""[^/]{0,60}/[mg]/\w+["']?[,;\t]""")
+_NAMES = re.compile(r"""[^/]{0,60}/[mg]/\w+["']?[,;\t]""")
 
 
-def is_class_names(file: Path) -> bool:
+def is_class_names(file: Path, encoding: str | None) -> bool:
     is_called_so = re.search(r"class.*\.csv$", file.name, re.IGNORECASE)
-    start = head(file) if is_called_so else b""
-    return bool(_NAMES.match(start)) and bool(re.search(rb"""(^\W*|\n"?)/[mg]/""", start))
+    start = head(file, encoding) if is_called_so else ""
+    return bool(_NAMES.match(start)) and bool(re.search(r"""(^\W*|\n"?)/[mg]/""", start))
 
 
 def class_names(ids: Collection[str], into: Builder) -> dict[str, str]:
@@ -28,7 +28,7 @@ def class_names(ids: Collection[str], into: Builder) -> dict[str, str]:
     folders = [*walk(into.root, 2), *walk(into.root.parent / "metadata", 0)]
     files = [folder / name for folder, names in folders for name in names if name.endswith(".csv")]
     names: dict[str, str] = {}
-    for file in (files := list(filter(is_class_names, files))):
+    for file in (files := [one for one in files if is_class_names(one, into.options.encoding)]):
         try:
             rows = csv.reader(read_lines(file, into.options.encoding))
             names |= {row[0]: row[1].strip() for row in rows if len(row) > 1 and row[1].strip()}

@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from annotator.errors import InputError
-from annotator.formats.format import Format
+from annotator.formats.format import Format, Storage
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import Cell, as_cell, as_flag, as_text
 from annotator.formats.reading.header import names_a_file, plain
 from annotator.formats.reading.locate import image_key, local_path
 from annotator.formats.reading.splits import split_named
-from annotator.formats.reading.trace import Trace
+from annotator.formats.reading.trace import Syntax, Trace
 from annotator.formats.tables import hugging_face, parquet_pictures
 from annotator.formats.tables.hugging_face import ClassNames, Field
 from annotator.formats.tables.rows import Numbered, Table, read_table
 from annotator.utils import limits
+from annotator.wording import option
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def read(path: Path, into: Builder) -> None:
         class_names = hugging_face.class_names(file.schema_arrow, path)
         rows = _rows(file, stored, class_names)
         if trace := into.trace:
-            trace.kind = "parquet"
+            trace.syntax = Syntax.PARQUET
         table = Table(path, rows, header, "row")
         column = _picture_column(file, path, stored, into)
         first = next(_rows(file, stored, class_names), (0, ()))[1] if column else ()
@@ -83,7 +84,9 @@ def _picture_column(file: Any, path: Path, stored: dict[str, str], into: Builder
     columns = [one for one in stored if not features or features.kind_of(one) in ("", "Image")]
     column = max(columns, key=lambda one: plain(one) == "image", default="")
     if len(columns) > 1:
-        into.note(f"Read the pictures in '{column}'; --image-column picks another column.")
+        into.note(
+            f"Read the pictures in '{column}'; {option('image-column')} picks another column."
+        )
     return column
 
 
@@ -184,4 +187,4 @@ def _labels(value: Any, field: Field, names: dict[Field, dict[str, str]]) -> Ite
         yield names[field].get(as_text(value), as_text(value))
 
 
-FORMAT = Format("parquet", "A Parquet table.", read, (".parquet", ".pq"))
+FORMAT = Format("parquet", "A Parquet table.", read, (".parquet", ".pq"), storage=Storage.ROWS)

@@ -31,7 +31,7 @@ from annotator.formats.reading.splits import split_named
 from annotator.formats.reading.trace import Trace
 from annotator.formats.tables.layouts import ImageRows, read_flags, read_tag_cells
 from annotator.utils import limits
-from annotator.wording import counted, listing
+from annotator.wording import counted, listing, option
 
 Numbered = tuple[int, Row]
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000
@@ -108,14 +108,14 @@ def _note_other_roles(
     values = {at: [row[at] for row in sample if at < len(row)] for at in unused if header[at]}
     if columns.split is None and not (into.part_split or into.options.split_column):
         for name in [header[at] for at in values if may_be_split(header[at], values[at])][:1]:
-            into.note(f"If '{name}' holds the split, add --split-column '{name}'.")
+            into.note(f"If '{name}' holds the split, add {option('split-column')} '{name}'.")
     if is_label_studio(header) and not into.options.tags_column:
         words = [at for at, own in values.items() if any(str(one)[:1].isalpha() for one in own)]
         if others := [at for at in words if not any(map(names_a_file, values[at]))]:
             names = ",".join(header[at] for at in sorted([*columns.tags, *others]))
             into.note(
                 f"If {listing(header[at] for at in others)} holds answers too, add "
-                f"--tags-column '{names}'."
+                f"{option('tags-column')} '{names}'."
             )
 
 
@@ -167,7 +167,10 @@ def _image_rows(
     has_folders = columns.origin is not None and is_folder_column(header[columns.origin])
     for number, row in chain(sample, table.rows):
         if len(row) != width:
-            row = _fitted(row, width, columns, table, number, into)
+            try:
+                row = _rejoined(row, width, columns, table, into)
+            except InputError as error:
+                raise InputError(f"{table.place(number)}: {error}") from error
         name = row[image_at]
         if not isinstance(name, str) or not name.strip():
             if filled(row):
@@ -197,23 +200,27 @@ def _lacks_tags(row: Row, columns: Columns) -> bool:
     return bool(columns.tags) and not filled([row[at] for at in columns.tags])
 
 
-def _fitted(
-    row: Row, width: int, columns: Columns, table: Table, number: int, into: Builder
-) -> Row:
-    fitted = list(row)
-    while len(fitted) > width and not filled(fitted[-1:]):
-        fitted.pop()
-    if (extra := len(fitted) - width) <= 0:
-        return fitted + [""] * -extra
-    at = columns.tags[0] if len(columns.tags) == 1 else -1
-    if not table.delimiter or at < 0 or set(range(at + 1, width)) - {columns.split}:
+def fitted(row: Row, width: int) -> Row:
+    """The row with as many cells as its header."""
+    if filled(row[width:]):
         raise InputError(
-            f"{table.place(number)}: {len(fitted)} cells under a header of {width}. "
-            "Put quotes around a cell that holds the column separator."
+            f"{len(row)} cells under a header of {width}. Put quotes around a cell that holds "
+            "the column separator."
         )
-    into.note("Some rows have more cells than the header; the extra ones were read as tags.")
-    fitted[at : at + extra + 1] = [table.delimiter.join(map(str, fitted[at : at + extra + 1]))]
-    return fitted
+    return [*row[:width], *[""] * (width - len(row))]
+
+
+def _rejoined(row: Row, width: int, columns: Columns, table: Table, into: Builder) -> Row:
+    """The row fitted to its header, with the tags that an unquoted delimiter cut apart joined."""
+    cells, at = list(row), columns.tags[0] if len(columns.tags) == 1 else -1
+    while len(cells) > width and not filled(cells[-1:]):
+        cells.pop()
+    end = at + len(cells) - width + 1
+    is_last = at >= 0 and not set(range(at + 1, width)) - {columns.split}
+    if len(cells) > width and table.delimiter and is_last:
+        into.note("Some rows have more cells than the header; the extra ones were read as tags.")
+        cells[at:end] = [table.delimiter.join(map(str, cells[at:end]))]
+    return fitted(cells, width)
 
 
 def _split_of(cell: Cell, column: str, place: str) -> str:
@@ -226,5 +233,5 @@ def _split_of(cell: Cell, column: str, place: str) -> str:
         return TRAIN if flag == marks_train(column) else TEST
     raise InputError(
         f"{place}: '{text[:60]}' in the column '{column}' is not train, validation or test. "
-        "Correct it, or use --split-column none."
+        f"Correct it, or use {option('split-column', 'none')}."
     )

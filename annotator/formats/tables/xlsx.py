@@ -4,22 +4,23 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from annotator.errors import InputError
-from annotator.formats.format import Format
+from annotator.formats.format import Format, Storage
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_text
 from annotator.formats.reading.header import filled, known_names, names_a_file
 from annotator.formats.reading.spreadsheet import unguard
 from annotator.formats.reading.text import check_size
+from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables.rows import Numbered, Table, read_table
 from annotator.utils import limits
-from annotator.wording import listing
+from annotator.wording import listing, option
 
 _SHEET_ROWS = 2**20  # Excel's own limit
 
@@ -27,15 +28,17 @@ _SHEET_ROWS = 2**20  # Excel's own limit
 def read(path: Path, into: Builder) -> None:
     check_size(path, limits.TAG_FILE_BYTES)
     try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check(unpacked, limits.DOCUMENT_BYTES, "bytes when unpacked", path)
+        _check_unpacked_size(path)
         with warnings.catch_warnings(action="ignore"), ExitStack() as files:
             book = _open(path, files, saved_values=False)
             sheet = _choose_sheet(book, path, into)
             rows = _rows(sheet, path, files)
             if trace := into.trace:
-                trace.kind, trace.sheet, rows = "xlsx", sheet.title, trace.recording(rows)
+                trace.syntax, trace.sheet, rows = (
+                    Syntax.WORKBOOK,
+                    sheet.title,
+                    trace.recording(rows),
+                )
             read_table(Table(path, rows, unit="row"), into)
             into.tag_field = f"{sheet.title}!{into.tag_field}"
     except (InputError, PermissionError):
@@ -45,6 +48,23 @@ def read(path: Path, into: Builder) -> None:
             f"{path}: not a readable xlsx workbook ({str(error).partition(chr(10))[0]}). "
             "Remove any password, and save it again as xlsx or CSV."
         ) from error
+
+
+def first_rows(path: Path) -> str:
+    """The start of each sheet as text, to recognise the workbook by; "" if it is damaged."""
+    # openpyxl raises errors of every kind. `read` explains them, should this be the tag file.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"), ExitStack() as files:
+        _check_unpacked_size(path)
+        sheets = _open(path, files, saved_values=True).worksheets
+        rows = (row for one in sheets for row in islice(one.iter_rows(values_only=True), 50))
+        return "\n".join(",".join(map(as_text, row)) for row in rows)
+    return ""
+
+
+def _check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    limits.check(unpacked, limits.DOCUMENT_BYTES, "bytes when unpacked", path)
 
 
 def _open(path: Path, files: ExitStack, *, saved_values: bool) -> Any:
@@ -66,7 +86,9 @@ def _choose_sheet(book: Any, path: Path, into: Builder) -> Any:
         raise InputError(f"{path}: no sheet '{wanted}'. Its sheets are {listing(titles, 12)}.")
     sheet = max(book.worksheets, key=_promise)
     if len(titles) > 1:
-        into.note(f"Read the sheet '{sheet.title}' of {listing(titles)}; --sheet picks another.")
+        into.note(
+            f"Read the sheet '{sheet.title}' of {listing(titles)}; {option('sheet')} picks another."
+        )
     return sheet
 
 
@@ -106,4 +128,4 @@ def _shown(cell: Any) -> str:
     return unguard(as_text(value))
 
 
-FORMAT = Format("xlsx", "An Excel workbook.", read, (".xlsx", ".xlsm"))
+FORMAT = Format("xlsx", "An Excel workbook.", read, (".xlsx", ".xlsm"), storage=Storage.ROWS)

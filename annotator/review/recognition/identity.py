@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from annotator.collection import Collection
+from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
 from annotator.formats.detect import detect
 from annotator.review.recognition import register
@@ -109,7 +109,9 @@ def _candidates(pictures: Pictures, this: Entry, known: dict[int, Entry]) -> Ite
 def _is_folder_of(entry: Entry, this: Entry) -> bool:
     with suppress(InputError, OSError):
         if Path(this.place).is_relative_to(entry.place):
-            return [str(part.path) for part in detect(Path(entry.place)).parts] == [this.place]
+            return [str(part.path) for part in detect(Path(entry.place), ReadOptions()).parts] == [
+                this.place
+            ]
     return False
 
 

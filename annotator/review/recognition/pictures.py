@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annotator.collection import Collection
-from annotator.formats.reading.locate import image_key, local_path
-from annotator.images import has_image_suffix
+from annotator.formats.reading.locate import loose_file_name, loose_name
 from annotator.review.recognition.image_data import image_digest
 from annotator.tags import tag_keys
 from annotator.utils.progress import track
@@ -133,12 +132,13 @@ class Pictures:
 
         pair_up(lambda one: loose_name(one.name), False)
         if self.have_content:
-            pair_up(lambda one: (one.key, _file_name(one.name)), True)
+            pair_up(lambda one: (one.key, loose_file_name(one.name)), True)
             pair_up(lambda one: (one.key, frozenset(tag_keys(one.tags))), True)
             pair_up(lambda one: one.key, True)
         has_tags = any(image.tags is not None for image in known)
         pair_up(
-            lambda one: (_file_name(one.name), has_tags and frozenset(tag_keys(one.tags))), False
+            lambda one: (loose_file_name(one.name), has_tags and frozenset(tag_keys(one.tags))),
+            False,
         )
         return found
 
@@ -156,13 +156,3 @@ def _status(file: Path | None) -> tuple[int, int, int] | None:
 
 def _digest(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=8).hexdigest()
-
-
-def loose_name(name: str) -> str:
-    """The same for a path in any letter case, with either slash and with or without its suffix."""
-    path = image_key(local_path(name)).lower()
-    return path.rpartition(".")[0] if has_image_suffix(path) else path
-
-
-def _file_name(name: str) -> str:
-    return loose_name(name).rpartition("/")[2]

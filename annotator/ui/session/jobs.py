@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from annotator.errors import InputError
 from annotator.utils.progress import listening
 from annotator.utils.stopping import Stopped, checkpoint, stoppable, wait_until
+from annotator.wording import name_options_as_fields
 
 Result = TypeVar("Result")
 
@@ -64,6 +65,7 @@ class Job(Generic[Result]):
         self._finish(StoppedError(f"{self.title}: stopped before it finished."))
 
     def run(self) -> None:
+        name_options_as_fields()
         try:
             with listening(self), stoppable(self._stop):
                 checkpoint()

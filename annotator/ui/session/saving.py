@@ -1,10 +1,10 @@
 """Exports that a page asks for. Each reads the source afresh, to keep an edit of a moment ago."""
 
 from annotator.collection import Collection
-from annotator.review import exporting
 from annotator.review.opening import open_review
 from annotator.ui.session.jobs import Job, Jobs
 from annotator.wording import counted
+from annotator.writeback import exporting
 
 # One at a time, and apart from a collection's own jobs, which end when its files change.
 _JOBS = Jobs(kept=8)
@@ -15,7 +15,7 @@ def save(
 ) -> Job[str]:
     def work() -> str:
         log = open_review(source.source, source.origin.options)
-        count = len(exporting.kept(log, original=original))
+        count = len(log.source if original else log.snapshot().included)
         exporting.export(log, format, path, overwrite=overwrite, original=original)
         return f"Saved {counted(count, 'image')} to:"
 

@@ -5,18 +5,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.files import SOURCE, write_collection
-from annotator.formats.registry import WRITERS
+from annotator.formats.registry import WRITERS, format_of
 from annotator.images import find_images
+from annotator.review.log import ReviewLog
+from annotator.review.snapshot import Snapshot
 from annotator.storage.cache import digest
 from annotator.utils.resources import DEMO, absolute
-
-if TYPE_CHECKING:
-    pass
+from annotator.writeback.changes import changes_of
 
 
 @cache
@@ -58,19 +56,18 @@ def typed_path(typed: str) -> str:
     return str(absolute(path[1:-1] if is_quoted else path.strip('"')))
 
 
-def collection_bytes(collection: Collection, format: str) -> bytes:
-    """A one-file export. Its folder is unknown, so it names images as the source does."""
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder) / f"tags{WRITERS[format].suffix}"
-        write_collection(replace(collection, files=(None,) * len(collection)), format, out)
-        return out.read_bytes()
+def exported_text(log: ReviewLog, now: Snapshot, format: str) -> str:
+    """A one-file export to download. It names images as the source does, wherever it is put."""
+    changes, write = changes_of(log, now), WRITERS[format].write
+    assert write
+    with log.exporting(changes.new_tag_lists()):
+        return write(replace(changes.result, files=(None,) * len(changes.result)), Path())
 
 
 def suggested_path(collection: Collection, format: str) -> Path:
-    """Beside the source, under a name of its own. Photo managers want sidecars by the photos."""
-    source = collection.source
-    if format == "xmp" and collection.format == "photos" and source.is_dir():
+    """A path beside the source to export to. Photo managers want sidecars by the photos."""
+    source, writer = collection.source, WRITERS.get(format)
+    if writer and writer.sidecar == format_of(collection).sidecar == ".xmp":
         return source
     folder = Path.cwd() if source == DEMO else source.parent
-    suffix = "" if format == SOURCE else WRITERS[format].suffix
-    return folder / f"{source.stem}-corrected{suffix}"
+    return folder / f"{source.stem}-corrected{writer.suffix if writer else ''}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from annotator.collection import Collection
 from annotator.formats.datasets import vectors
 from annotator.formats.registry import BY_SUFFIX
+from annotator.formats.tables import parquet
 from annotator.images import IMAGE_SUFFIXES, walk
 from annotator.storage.chunks import file_stamp
 from annotator.utils.camera_raw import RAW_SUFFIXES
@@ -38,7 +39,7 @@ class Watcher:
     def include(self, collection: Collection) -> None:
         """Also watch the pictures and features of a tag file, now that they are known."""
         # Those of a Parquet file lie in the cache, and are unpacked again if that is cleared.
-        if self._source.is_file() or collection.format == "parquet":
+        if self._source.is_file() or collection.format == parquet.FORMAT.name:
             features = self._source.parent.glob("features/*.npz")
             self._pictures = [*filter(None, collection.files), *features]
             self._as_read = self._last = self._as_read[0], self._look()[1]

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from annotator.ui.widgets.wording import for_page
+from annotator.ui.widgets.text import plain
 
 
 def _waiting() -> list[tuple[str, str]]:
@@ -10,7 +10,7 @@ def _waiting() -> list[tuple[str, str]]:
 
 
 def add(message: object, icon: str) -> None:
-    _waiting().append((for_page(message), icon))
+    _waiting().append((plain(message), icon))
 
 
 def are_waiting() -> bool:

@@ -1,0 +1,168 @@
+"""What a review changes in its source, as its log tells it. Every way of writing takes this."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from annotator.collection import Collection
+from annotator.review.edits import images_with, with_machine_tags_given
+from annotator.review.log import ReviewLog
+from annotator.review.snapshot import Snapshot
+from annotator.review.steps import Rename
+from annotator.tags import TagEdit, tag_key, tag_keys
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How an export differs from the source that was read. Images are called by their names.
+
+    Attributes
+    ----------
+    source, result : what the files hold, and what an export is to be read as.
+    edits : of each image whose tags change, or that is restored.
+    renames : by key, the new name of each tag that no image keeps under its old one. Where
+        the source has that name too, the two merge.
+    moved : the new split of each image that the review has moved.
+    splits : those that the source's files must be told. A split that Annotator made is no part
+        of them until an image is moved, and is then written whole.
+    dropped, restored : the images that are excluded, and those put back after an export.
+    reviewed : every image that a step names, whether or not the source holds the step already.
+    """
+
+    source: Collection
+    result: Collection
+    edits: Mapping[str, TagEdit] = field(default_factory=dict)
+    renames: Mapping[str, str] = field(default_factory=dict)
+    moved: Mapping[str, str] = field(default_factory=dict)
+    splits: Mapping[str, str] = field(default_factory=dict)
+    dropped: Set[str] = frozenset()
+    restored: Sequence[str] = ()
+    reviewed: Set[str] = frozenset()
+
+    @property
+    def images(self) -> set[str]:
+        """Those whose entry in the source changes."""
+        return {*self.edits, *self.splits, *self.dropped, *self.restored}
+
+    @property
+    def new_tags(self) -> list[str]:
+        known = tag_keys(self.source.tags)
+        return [tag for tag in self.result.tags if tag_key(tag) not in known]
+
+    @property
+    def in_own_layout(self) -> Collection:
+        """The result, less a split that the source's files are not to be told."""
+        has_split = self.source.has_split or bool(self.splits)
+        return self.result if has_split else replace(self.result, has_split=False)
+
+    def without_splits(self) -> Changes:
+        """The changes for files that say nothing of the split."""
+        return replace(self, source=replace(self.source, has_split=False), splits={})
+
+    def tags_of(self, image: str) -> list[str]:
+        return self.result.tags_of(self.result.row_of[image])
+
+    def new_tag_lists(self) -> dict[str, list[str]]:
+        return {image: self.tags_of(image) for image in self.edits}
+
+    def renamed(self, names: Sequence[str]) -> list[str]:
+        """Columns or classes under their new names. One that merges with another keeps its own."""
+        free, last = self.renames, None
+        while free != last:  # A name that stays may in turn be in the way of another.
+            free, last = TagEdit(renamed=free).in_list(names).renamed, free
+        return [free.get(tag_key(name), name) for name in names]
+
+    def table(self) -> pd.DataFrame:
+        """A row for each change: `image`, `tag` and `change`."""
+        import pandas as pd
+
+        rows = []
+        for image in sorted(self.edits, key=self.result.row_of.__getitem__):
+            row = self.source.row_of.get(image)
+            old, new = (
+                set(() if row is None else self.source.tags_of(row)),
+                set(self.tags_of(image)),
+            )
+            rows += [
+                (image, tag, "added" if tag in new else "removed") for tag in sorted(old ^ new)
+            ]
+        rows += [(image, "", f"moved to {split}") for image, split in self.moved.items()]
+        rows += [(image, "", "excluded") for image in sorted(self.dropped)]
+        rows += [(image, "", "put back") for image in sorted(self.restored)]
+        return pd.DataFrame(rows, columns=["image", "tag", "change"])
+
+
+def changes_of(log: ReviewLog, now: Snapshot | None = None) -> Changes:
+    """The changes that the review has made by `now`, which is by default its last step."""
+    now, read = now or log.snapshot(), log.source
+    result = with_machine_tags_given(now.included)
+    source = replace(read, has_split=False) if read.origin.is_split_made else read
+    steps_on = defaultdict(list)
+    for step in (one for one in now.steps if isinstance(one, Rename)):
+        for image in step.touched():
+            steps_on[image].append(step)
+    reviewed = {*log.images, *(image for step in now.steps for image in step.touched())}
+    spellings = {tag_key(tag): tag for tag in result.tags}
+    respelled = [tag for tag in source.tags if spellings.get(tag_key(tag), tag) != tag]
+    images = reviewed.union(*(images_with(source, tag) for tag in respelled))
+    images = images.intersection(result.images)
+
+    edits, moved, successors = {}, {}, defaultdict[str, Counter[str]](Counter)
+    for image in sorted(images, key=result.row_of.__getitem__):
+        row, here = source.row_of.get(image), result.row_of[image]
+        had = [] if row is None else source.tags_of(row)
+        undone = log.images[image].undone_renames if image in log.images else {}
+        names = {tag_key(tag): _followed(tag, undone, steps_on[image]) for tag in had}
+        if edit := _edit(had, result.tags_of(here), names):
+            edits[image] = edit
+            for key in {*edit.removed, *edit.renamed}:
+                successors[key][edit.renamed.get(key, names[key])] += 1
+        if row is not None and result.split_of(here) != read.split_of(row):
+            moved[image] = result.split_of(here)
+
+    dropped = now.collection.excluded.intersection(source.images)
+    splits = moved
+    if moved and not source.has_split:
+        splits = {image: result.split_of(row) for image, row in result.row_of.items()}
+    restored = [image for image in result.images if image not in source.row_of]
+    renames = _whole_renames(source, successors, dropped)
+    return Changes(source, result, edits, renames, moved, splits, dropped, restored, reviewed)
+
+
+def _followed(tag: str, undone: Mapping[str, str], steps: Iterable[Rename]) -> str:
+    """The name that the log gives to a tag which the source has on an image."""
+    name = undone.get(tag_key(tag), tag)
+    for step in steps:
+        name = step.target if tag_key(step.tag) == tag_key(name) else name
+    return name
+
+
+def _edit(had: Sequence[str], tags: Sequence[str], names: Mapping[str, str]) -> TagEdit:
+    wanted, renamed = {tag_key(tag): tag for tag in tags}, {}
+    for tag in had:
+        key, new = tag_key(tag), tag_key(names[tag_key(tag)])
+        # A tag that stays has been renamed already, unless another is to take its name.
+        makes_room = new not in names and key in map(tag_key, names.values())
+        if (name := wanted.get(new if key not in wanted or makes_room else key, tag)) != tag:
+            renamed[key] = name
+    added = [tag for key, tag in wanted.items() if key not in names]
+    return TagEdit(added, names.keys() - wanted.keys(), renamed)
+
+
+def _whole_renames(
+    source: Collection, successors: Mapping[str, Counter[str]], dropped: Iterable[str]
+) -> dict[str, str]:
+    """`successors` counts, by key, the images on which a tag leaves or takes each name."""
+    gone = Counter(tag for image in dropped for tag in source.tags_of(source.row_of[image]))
+    renames = {}
+    for tag, count in zip(source.tags, source.tag_counts.tolist(), strict=True):
+        names = successors.get(tag_key(tag), Counter())
+        if names.total() + gone[tag] == count and len(new := names.keys() - {tag}) == 1:
+            renames[tag_key(tag)] = new.pop()
+    return renames

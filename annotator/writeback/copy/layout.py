@@ -1,0 +1,27 @@
+"""What each way of storing tags does to write the changes into a copy of the source."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from annotator.collection import Collection
+from annotator.formats.reading.trace import Trace
+from annotator.writeback.changes import Changes
+from annotator.writeback.checking import compare, state_of
+from annotator.writeback.copy.tree import Tree
+
+
+class Layout(ABC):
+    """`names` holds the name that each image has in the copy, where that is another."""
+
+    def __init__(self, tree: Tree, changes: Changes, traces: dict[Path, Trace]) -> None:
+        self.tree, self.changes, self.traces = tree, changes, traces
+        self.source, self.options = changes.source, changes.source.origin.options
+        self.names: dict[str, str] = {}
+
+    @abstractmethod
+    def plan(self) -> None:
+        """Change the tree, or raise an UnwritableError."""
+
+    def check(self, wanted: Collection, copy: Collection) -> None:
+        """Raise an UnwritableError unless the copy is read as it should be."""
+        compare(state_of(wanted, self.names), state_of(copy))

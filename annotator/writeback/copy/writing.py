@@ -1,0 +1,97 @@
+"""Writing a complete copy of a collection in the layout that it was read in."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from annotator.collection import Collection
+from annotator.errors import InputError
+from annotator.formats.files import read_collection
+from annotator.formats.format import Storage
+from annotator.formats.registry import BY_SUFFIX, format_of
+from annotator.utils.progress import listening, say
+from annotator.writeback.changes import Changes
+from annotator.writeback.checking import rereading, traces_of
+from annotator.writeback.copy import output
+from annotator.writeback.copy.arff import ArffFiles
+from annotator.writeback.copy.fiftyone import FiftyOneLabels
+from annotator.writeback.copy.layout import Layout
+from annotator.writeback.copy.sidecars import Sidecars
+from annotator.writeback.copy.split_lists import lists_of, put_lists
+from annotator.writeback.copy.tables import Tables
+from annotator.writeback.copy.tag_folders import TagFolders
+from annotator.writeback.copy.tree import Tree
+from annotator.writeback.protected import check_replaceable
+from annotator.writeback.target import Target
+
+_LAYOUTS: dict[Storage | None, type[Layout]] = {
+    Storage.ROWS: Tables,
+    Storage.SIDECARS: Sidecars,
+    Storage.FOLDER_NAMES: TagFolders,
+    Storage.ATTRIBUTES: ArffFiles,
+    Storage.CLASS_INDEX: FiftyOneLabels,
+}
+_CLASS_LISTS = ("data.yaml", "data.yml", "classes.txt")
+
+
+def obstacle(collection: Collection) -> str:
+    """Why no collection of this format can be written back, as a sentence; "" if it can."""
+    format = format_of(collection)
+    cause = ", since a tag does not say where a box goes" if format.has_boxes else ""
+    return "" if format.storage else f"Tags cannot be written back as {format.name}{cause}."
+
+
+def write_copy(changes: Changes, target: Target) -> None:
+    read, out = changes.source, target.path.resolve()
+    source, kind = read.source, _LAYOUTS[format_of(read).storage]
+    is_alone = kind is not ArffFiles and source.is_file()
+    is_file = is_alone and out.suffix.lower() == source.suffix.lower() != "" and not out.is_dir()
+    _check_apart(read, out, is_file)
+    traces, tree = traces_of(read), Tree(read, out.name if is_file else source.name)
+    if source.is_file() and not is_file:
+        tree.include_descriptions()
+    # Where lists give the split, the moves are written into those and nowhere else.
+    lists = lists_of(read, tree.root) if kind is not ArffFiles else {}
+    for path in lists:
+        tree.include(path)
+    layout = kind(tree, changes.without_splits() if lists else changes, traces)
+    layout.plan()
+    if lists:
+        put_lists(tree, lists, read, changes.result, layout.names)
+
+    def check(stage: Path) -> None:
+        if changes.images:
+            with listening(None), rereading():
+                path = stage / tree.places[source] if source.is_file() else stage
+                copy = read_collection(path, read.origin.options, with_pictures=False)
+            layout.check(changes.in_own_layout, copy)
+
+    if is_file:
+        check_replaceable(read, [out])
+    (output.write_beside if is_file else output.write_folder)(tree, target, check)
+    for note in _outdated(tree, changes):
+        say(note)
+
+
+def _outdated(tree: Tree, changes: Changes) -> Iterator[str]:
+    """A sentence for each copied file that the decisions may have made untrue."""
+    for place in tree.files:
+        if place.rpartition("/")[2] in _CLASS_LISTS and changes.new_tags:
+            yield f"Copied {place} as it is, so it does not name the new tags."
+        elif place.endswith(".npy") and (changes.dropped or changes.splits):
+            yield f"Copied {place} as it is, so its rows may no longer be in the images' order."
+
+
+def _check_apart(read: Collection, out: Path, is_file: bool) -> None:
+    source = read.source.resolve()
+    if source.is_dir() and out.is_relative_to(source):
+        raise InputError(
+            f"Cannot write {out}: it lies within {source}, and would be read as a part of the "
+            "collection. Name a folder outside it."
+        )
+    if is_file:
+        return
+    folders = {source, *(one.resolve() for one in {file.parent for file in read.files if file})}
+    if any(folder.is_relative_to(out) for folder in folders):
+        raise InputError(f"Cannot write {out}: it holds the collection. Name a new folder.")
+    if not out.exists() and out.suffix.lower() in BY_SUFFIX:
+        raise InputError(f"Cannot write {out}: this export is a folder, not a {out.suffix} file.")

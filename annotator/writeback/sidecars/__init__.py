@@ -1,0 +1,1 @@
+"""Changing the tags in sidecars, and the keywords within photos."""

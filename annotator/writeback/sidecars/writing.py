@@ -1,0 +1,111 @@
+"""The .xmp and .txt sidecars that an export writes. Only those whose tags differ are changed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from annotator.collection import ReadOptions
+from annotator.errors import InputError
+from annotator.formats.photos.hierarchy import levels_of
+from annotator.formats.photos.sidecars import Finder, ImageFiles
+from annotator.formats.photos.tag_text import Dialect
+from annotator.formats.photos.tag_text_editing import Editor, unmistakable
+from annotator.formats.photos.xmp_editing import warn_of_separators
+from annotator.formats.reading.text import TextFile, read_text
+from annotator.tags import TagEdit, tag_key, tag_keys
+from annotator.utils.atomic import Fingerprints, fingerprint
+from annotator.utils.progress import track
+from annotator.writeback.changes import Changes
+from annotator.writeback.sidecars.keyword_plan import Holder, plans
+from annotator.writeback.sidecars.slots import Slot, manifest, slots_for, source_files
+from annotator.writeback.target import Target
+
+
+def sidecar_files(
+    changes: Changes, suffix: str, target: Target
+) -> tuple[dict[Path, bytes], Fingerprints]:
+    """The files to write, and the fingerprints that they had before they were read."""
+    origins = source_files(changes.source, suffix)
+    slots = slots_for(changes.result, target, suffix, origins)
+    as_read = {file: fingerprint(file) for slot in slots for file in slot.targets}
+    files = (
+        _xmp_files(changes, slots)
+        if suffix == ".xmp"
+        else _text_files(changes, slots, origins.values())
+    )
+    listed = changes.in_own_layout if any(one.is_in_place for one in slots) else changes.result
+    return files | manifest(listed, target.path, suffix, slots), as_read
+
+
+def _xmp_files(changes: Changes, slots: list[Slot]) -> dict[Path, bytes]:
+    finder, result = Finder(".xmp"), changes.result
+    holders = [_holder(slot, file, finder) for slot, file in zip(slots, result.files, strict=True)]
+    files, written = {}, []
+    rows = zip(result.images, slots, holders, plans(changes, holders), strict=True)
+    for image, slot, holder, plan in track(rows, "Writing sidecars", len(slots)):
+        is_covered = slot.is_in_place or slot.existing or (not plan.paths and slot.place.is_file())
+        if is_covered and not plan.edit:
+            continue
+        written += levels_of(plan.paths)
+        lent = plan.edit.added
+        if slot.origin:
+            lent = [] if slot.is_in_place else changes.tags_of(image)
+        for target in slot.targets:
+            base = target if target in slot.existing else next(iter(holder.sidecars), None)
+            files[target] = plan.sidecar(base, plan.before.embedded, lent)
+    warn_of_separators(written)
+    return files
+
+
+def _holder(slot: Slot, photo: Path | None, finder: Finder) -> Holder:
+    """The files to start from. A copy made elsewhere starts from the photo's own sidecar."""
+    if slot.origin and (slot.is_in_place or not slot.existing):
+        return Holder(slot.origin.image, slot.origin.sidecars, True)
+    if slot.place.is_file():
+        return Holder(slot.place, slot.existing, False)
+    return Holder(photo, slot.existing or (finder.beside(photo) if photo else []), False)
+
+
+def _text_files(
+    changes: Changes, slots: list[Slot], origins: Iterable[ImageFiles]
+) -> dict[Path, bytes]:
+    options, source = changes.source.origin.options, {}
+    for file in (file for one in origins for file in one.sidecars):
+        with suppress(InputError, OSError):  # Reading skipped its image.
+            source[file] = read_text(file, options.encoding)
+    source_dialect = Dialect(list(source.values()), options.tag_separator)
+    before = source
+    if not any(slot.is_in_place for slot in slots):
+        options, before = ReadOptions(), {}
+    for file in (file for slot in slots for file in slot.existing if file not in before):
+        before[file] = read_text(file, options.encoding)
+    editor = Editor(list(before.values()), options.tag_separator)
+    tags, changed = {file: editor.tags(text) for file, text in before.items()}, {}
+    for image, slot in zip(changes.result.images, slots, strict=True):
+        present = [tag for file in slot.existing for tag in tags[file]]
+        edit = changes.edits.get(image, TagEdit())
+        if not slot.is_in_place:  # The file gets exactly the image's tags, in the source's order.
+            texts = (source.get(file, "") for file in (slot.origin.sidecars if slot.origin else ()))
+            wanted = changes.tags_of(image)
+            order = edit.applied_to([tag for text in texts for tag in source_dialect.tags(text)])
+            places = {tag_key(tag): at for at, tag in reversed(list(enumerate(order)))}
+            added = sorted(wanted, key=lambda tag: places.get(tag_key(tag), len(order)))
+            edit = TagEdit(added, tag_keys(present) - tag_keys(wanted), edit.renamed)
+        if edit.applied_to(present) != present or not (
+            slot.is_in_place or slot.existing or slot.place.is_file()
+        ):
+            for target in slot.targets:
+                base = target if target in before else next(iter(slot.existing), None)
+                text = before[base] if base else ""
+                changed[target] = editor.edited(text, edit), edit.applied_to(editor.tags(text))
+    tags |= {file: new for file, (_, new) in changed.items()}
+    texts_now = {file: text for file, (text, _) in changed.items()}
+    return {
+        file: TextFile(file, options.encoding).encode(text)
+        if file in before
+        else text.encode(options.encoding or "utf-8")
+        for file, text in (
+            unmistakable(before, texts_now, tags, options.tag_separator) if changed else {}
+        ).items()
+        if text != before.get(file)
+    }

@@ -1,0 +1,1 @@
+"""Changing the rows of tag files, and nothing else in them."""

@@ -1,0 +1,267 @@
+"""Applying changes to a table, in the layout that it has."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from annotator.collection import TRAIN
+from annotator.errors import UnwritableError
+from annotator.formats.reading import header
+from annotator.formats.reading.cells import WHOLE, as_flag, is_zero
+from annotator.formats.reading.splits import split_named
+from annotator.formats.reading.trace import Syntax
+from annotator.formats.tables.cell_editing import TagColumn
+from annotator.formats.tables.editing import EditedRow, EditedTable
+from annotator.tags import TagEdit, tag_key, tag_keys
+from annotator.writeback.changes import Changes
+from annotator.writeback.tables.file_edits import Arrival, FileEdits
+from annotator.writeback.tables.spelling import flag_words, split_words
+
+_IMAGES_COMPARED = 2_000
+Replacements = list[list[EditedRow]]  # for each row of one image, the rows that take its place
+
+
+def edit_table(table: EditedTable, edits: FileEdits, changes: Changes) -> None:
+    positions = table.trace.columns
+    _add_arriving_columns(table, edits.arrivals)
+    columns = list(zip(*(table[number].cells for number in table.sampled), strict=True))
+    layout = (_TagCells if positions.tags else _Flags)(table, columns, edits, changes)
+    split_at, words, splits = _split_column(table, columns, edits, changes)
+
+    def edited(image: str, rows: list[EditedRow]) -> Replacements:
+        values = {split_at: words[splits[image]]} if image in splits else {}
+        values |= {positions.image: edits.names[image]} if image in edits.names else {}
+        rows = [row.with_cells(values) for row in rows]
+        return layout.retag(rows, image) if image in changes.edits else [[row] for row in rows]
+
+    for image in {*changes.edits, *splits, *edits.names, *edits.dropped} & edits.numbers.keys():
+        numbers, is_dropped = edits.numbers[image], image in edits.dropped
+        rows = [[] for _ in numbers] if is_dropped else edited(image, [table[n] for n in numbers])
+        table.replaced.update(zip(numbers, rows, strict=True))
+    for arrival in edits.arrivals:
+        last = table.trace.numbers[-1]
+        for rows_of_one in edited(arrival.image, _arriving_rows(table, arrival, layout.defaults)):
+            table.replaced.setdefault(last, [table[last]]).extend(rows_of_one)
+
+
+def _add_arriving_columns(table: EditedTable, arrivals: Sequence[Arrival]) -> None:
+    """Give the table the fields that rows from other files have and it lacks."""
+    for row in (row for arrival in arrivals for row in arrival.rows):
+        assert row.table
+        other = row.table.trace
+        own = (*other.flags, other.columns.image)
+        used = [name for at, name in enumerate(other.header) if row.cells[at] and at not in own]
+        table.add_columns(
+            [one for one in used if one not in table.header], "", table.trace.columns.image
+        )
+
+
+def _arriving_rows(
+    table: EditedTable, arrival: Arrival, defaults: dict[int, str]
+) -> list[EditedRow]:
+    columns, rows = table.trace.columns, []
+    blank = EditedRow([""] * len(table.header)).with_cells(defaults)
+    for row in arrival.rows:
+        assert row.table
+        # A renamed column still has its old name in the other file.
+        free, values = (
+            dict(enumerate([*table.trace.header, *table.header[len(table.trace.header) :]])),
+            {},
+        )
+        for heading, cell in zip(row.table.trace.header, row.cells, strict=False):
+            if (at := next((at for at in free if free[at] == heading), None)) is not None:
+                values[at] = cell
+                del free[at]
+        rows.append(row._replace(cells=blank.with_cells(values).cells))
+    path = {} if rows or columns.path is None else {columns.path: arrival.path}
+    return [row.with_cells({columns.image: arrival.name} | path) for row in rows or [blank]]
+
+
+def _split_column(
+    table: EditedTable, columns: Sequence[Sequence[str]], edits: FileEdits, changes: Changes
+) -> tuple[int, dict[str, str], dict[str, str]]:
+    """The column of the split, its word for each, and by image those to write into it."""
+    at, result = table.trace.columns.split, changes.result
+    if at is not None:
+        name, words = table.header[at], split_words(columns[at])
+        if header.plain(name) != "split" and not any(map(split_named, columns[at])):
+            flags, is_train = flag_words(columns[at]), header.marks_train(name)
+            words = {one: flags[(one == TRAIN) == is_train] for one in words}
+        return at, words, edits.splits
+    if not edits.splits:
+        return -1, {}, {}
+    name = changes.source.origin.options.split_column or _in_style_of(table.header, "split")
+    [at] = table.add_columns([name], "", table.trace.columns.image)
+    images = result.row_of.keys() & {*edits.numbers, *(one.image for one in edits.arrivals)}
+    return at, split_words(()), {image: result.split_of(result.row_of[image]) for image in images}
+
+
+def _in_style_of(names: Sequence[str], name: str) -> str:
+    names = [one for one in names if one]
+    if all(one.isupper() for one in names):
+        return name.upper()
+    return name.title() if all(one[0].isupper() for one in names) else name
+
+
+class _Flags:
+    """One 0/1 column a tag. Every file of a data set gets the same new and renamed columns."""
+
+    def __init__(
+        self,
+        table: EditedTable,
+        columns: Sequence[Sequence[str]],
+        edits: FileEdits,
+        changes: Changes,
+    ) -> None:
+        flags, self._changes = table.trace.flags, changes
+        self._usual = usual = flag_words(cell for at in flags for cell in columns[at])
+        self._words = {at: flag_words(columns[at], usual.values()) for at in flags}
+        self._untagged = header.untagged_column(table.header, table.trace.columns)
+        for at, name in zip(
+            flags, changes.renamed([table.header[at] for at in flags]), strict=True
+        ):
+            table.header[at] = name
+        images = {
+            *changes.edits.keys() & edits.numbers.keys(),
+            *(one.image for one in edits.arrivals),
+        }
+        needed = {*changes.new_tags, *(tag for one in images for tag in changes.tags_of(one))}
+        known = tag_keys(table.header[at] for at in flags)
+        names = sorted(tag for tag in needed if tag_key(tag) not in known)
+        is_nameless = table.trace.syntax is Syntax.DELIMITED and not table.trace.headings
+        if is_nameless and (names or table.header != table.trace.header):
+            raise UnwritableError("it has no header in which to name a new tag")
+        like = flags[-1] if flags else table.trace.columns.image
+        self._words |= dict.fromkeys(table.add_columns(names, usual[False], like), usual)
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for at in self._words:
+            self._positions[tag_key(table.header[at])].append(at)
+        self.defaults = {at: words[False] for at, words in self._words.items()}
+
+    def retag(self, rows: list[EditedRow], image: str) -> Replacements:
+        wanted = tag_keys(self._changes.tags_of(image))
+        values: list[dict[int, str]] = [{} for _ in rows]
+        for key, positions in self._positions.items():
+            given = [
+                (n, at) for n, row in enumerate(rows) for at in positions if as_flag(row.cells[at])
+            ]
+            if key not in wanted:
+                for n, at in given:
+                    values[n][at] = self._words[at][False]
+            elif not given:
+                values[0][positions[0]] = self._words[positions[0]][True]
+        if (untagged := self._untagged) is not None:
+            for row, own in zip(rows, values, strict=True):
+                if as_flag(row.cells[untagged]) == bool(wanted) or not row.cells[untagged]:
+                    own[untagged] = self._usual[not wanted]
+        return [[row.with_cells(own)] for row, own in zip(rows, values, strict=True)]
+
+
+class _TagCells:
+    """Tags as text: in one cell, in several columns, or in one row a tag."""
+
+    def __init__(
+        self,
+        table: EditedTable,
+        columns: Sequence[Sequence[str]],
+        edits: FileEdits,
+        changes: Changes,
+    ) -> None:
+        trace, options = table.trace, changes.source.origin.options
+        self._table, self._changes, self._columns = table, changes, trace.columns
+        names = [table.header[at] for at in trace.columns.tags]
+        spare = '{"choices": []}' if header.is_label_studio(table.header) else ""
+        self._tags = {
+            at: TagColumn(dict.fromkeys(columns[at]), trace.separator, table.escapes, spare)
+            for at in trace.columns.tags
+        }
+        are_single = not any(one.holds_several or one.has_lists for one in self._tags.values())
+        self._is_series = header.are_a_series(names) and are_single
+        # A row counts unless one of these columns says otherwise.
+        when = trace.columns.void_when.items()
+        self.defaults = {at: flag_words(columns[at])[not void] for at, void in when}
+        self._denial = {
+            at: flag_words(filter(is_zero, columns[at]))[False] for at, void in when if not void
+        }
+        self._varying = self._varying_columns(edits)
+        is_whole = options.tag_separator is not None and trace.separator == WHOLE
+        has_pairs = trace.columns.tags[0] in self._varying or bool(self._denial) or is_whole
+        self._is_pairs = len(names) == 1 and are_single and has_pairs and not spare
+        if self._is_series and not options.tags_column:
+            self._extend_series(names)
+
+    def _varying_columns(self, edits: FileEdits) -> set[int]:
+        """The columns that describe a row rather than its image."""
+        varying = set()
+        for some in [some for some in edits.numbers.values() if len(some) > 1][:_IMAGES_COMPARED]:
+            by_column = enumerate(zip(*map(self._table.read, some), strict=True))
+            varying |= {at for at, cells in by_column if len(set(cells)) > 1}
+        return varying - {self._columns.image, self._columns.split, self._columns.path}
+
+    def _extend_series(self, names: list[str]) -> None:
+        new, last = [names[-1]], self._columns.tags[-1]
+        for _ in range(
+            max(map(len, self._changes.new_tag_lists().values()), default=0) - len(names)
+        ):
+            new.append(re.sub(r"\d+(?=\W*$)", lambda n: f"{int(n[0]) + 1:0{len(n[0])}}", new[-1]))
+        self._tags |= dict.fromkeys(self._table.add_columns(new[1:], "", last), self._tags[last])
+
+    def retag(self, rows: list[EditedRow], image: str) -> Replacements:
+        live = [n for n, row in enumerate(rows) if not self._columns.is_void(row.cells)]
+        has = [
+            tag
+            for n in live
+            for at, one in self._tags.items()
+            for tag in one.read(rows[n].cells[at])
+        ]
+        edit = self._changes.edits[image].translated(self._table.trace.class_ids).in_list(has)
+        if self._is_pairs:
+            return self._retag_pairs(rows, live, edit)
+        result = [[row] for row in rows]
+        for n in live:
+            result[n] = [self._edited(rows[n], edit if n == live[0] else replace(edit, added=()))]
+        if edit.added and not live:
+            result[-1].append(self._edited(self._further_row(rows[-1]), edit))
+        return result
+
+    def _edited(self, row: EditedRow, edit: TagEdit) -> EditedRow:
+        columns, extra = self._tags.items(), defaultdict[int, list[str]](list)
+        free = [at for at, one in columns if not any(map(edit.new_name, one.read(row.cells[at])))]
+        for tag in edit.added:
+            usual = max(self._tags, key=lambda at: self._tags[at].tags[tag_key(tag)])
+            extra[free.pop(0) if free and self._is_series else usual].append(tag)
+        return row.with_cells(
+            {at: one.edit(row.cells[at], replace(edit, added=extra[at])) for at, one in columns}
+        )
+
+    def _further_row(self, row: EditedRow) -> EditedRow:
+        """Another row for the same image, with only what is known to hold for the whole image."""
+        return row.with_cells(dict.fromkeys(self._varying | self._tags.keys(), "") | self.defaults)
+
+    def _retag_pairs(self, rows: list[EditedRow], live: list[int], edit: TagEdit) -> Replacements:
+        [(at, column)] = self._tags.items()
+        result, gone = [[row] for row in rows], []
+        added = {tag_key(tag): tag for tag in edit.added}
+        for n, row in enumerate(rows):
+            if n not in live:
+                if self._denial and (key := tag_key(row.cells[at])) in added:
+                    del added[key]
+                    result[n] = [row.with_cells(self.defaults)]
+            elif not column.read(row.cells[at]):
+                if added:
+                    result[n] = [self._edited(row, TagEdit([added.pop(next(iter(added)))]))]
+            elif cell := column.edit(row.cells[at], replace(edit, added=())):
+                result[n] = [row.with_cells({at: cell})]
+            elif self._denial:
+                result[n] = [row.with_cells(self._denial)]
+            else:
+                result[n] = []
+                gone.append(n)
+        for tag in added.values():
+            new = self._edited(self._further_row(rows[-1]), TagEdit([tag]))
+            result[gone.pop(0) if gone else -1].append(new)
+        # The rows of a feature file follow the order in which the images first appear.
+        if not any(result) or (self._changes.source.features and not result[0]):
+            result[0] = [self._further_row(rows[0])]
+        return result

@@ -1,0 +1,143 @@
+"""A source's tag files: which changes belong in each, and its content with them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from annotator.collection import SPLITS, VALIDATION, Part
+from annotator.errors import UnwritableError
+from annotator.formats.placement import route
+from annotator.formats.reading.header import is_split_flag
+from annotator.formats.reading.locate import image_key
+from annotator.formats.reading.text import TextFile
+from annotator.formats.reading.trace import Syntax, Trace
+from annotator.formats.tables.editing import EditedTable
+from annotator.formats.tables.literals import Style
+from annotator.formats.tables.text_editing import (
+    DelimitedTable,
+    Elements,
+    Lines,
+    Members,
+    ObjectTable,
+    TextTable,
+)
+from annotator.utils.progress import say
+from annotator.wording import option
+from annotator.writeback.changes import Changes
+from annotator.writeback.tables.file_edits import Arrival, FileEdits
+from annotator.writeback.tables.layouts import edit_table
+from annotator.writeback.tables.tasks import edited_tasks
+
+_RECORDS: dict[Syntax | None, type[Lines | Elements | Members]] = {
+    Syntax.JSON_LINES: Lines,
+    Syntax.JSON_LIST: Elements,
+    Syntax.JSON_MEMBERS: Members,
+}
+GRIDS = (Syntax.WORKBOOK, Syntax.PARQUET)
+
+
+class TagFiles:
+    """`edits` says what changes in each file, where every image stays in the file that has it."""
+
+    def __init__(self, changes: Changes, traces: dict[Path, Trace]) -> None:
+        self.changes, self.traces, self._origin = changes, traces, changes.source.origin
+        self.edits = {part: self._edits_of(part) for part in self._origin.parts}
+        for image in changes.restored:
+            part = self._home(image)
+            self.edits[part].arrivals.append(self._arrival(image, part))
+            split = changes.in_own_layout.split_of(changes.result.row_of[image])
+            if split != part.split or traces[part.path].columns.split is not None:
+                self.edits[part].splits |= self._writable({image: split}, part)
+        if changes.source.features and (changes.dropped or changes.restored):
+            say(
+                "The result lists other images than before. "
+                "Feature files that hold no image names must be written again to match."
+            )
+
+    def _edits_of(self, part: Part) -> FileEdits:
+        changes, trace, numbers = self.changes, self.traces[part.path], defaultdict(list)
+        if changes.images and not trace.syntax:
+            raise UnwritableError("it holds a list for each split")
+        if changes.images and trace.qualified and trace.syntax is not Syntax.TASKS:
+            raise UnwritableError(
+                "its tags join questions with their answers. Review and write one question at a "
+                f"time, as with {option('tags-column', trace.qualified[0])}"
+            )
+        for number, row in zip(trace.numbers, trace.images, strict=True):
+            numbers[changes.source.images[row]].append(number)
+        splits = {image: changes.splits[image] for image in numbers.keys() & changes.splits.keys()}
+        return FileEdits(
+            part.path, dict(numbers), numbers.keys() & changes.dropped, self._writable(splits, part)
+        )
+
+    def _writable(self, splits: Mapping[str, str], part: Part) -> dict[str, str]:
+        """The splits that this file has a way to say."""
+        trace, sayable = self.traces[part.path], set(SPLITS)
+        if (
+            self._origin.options.split_column or ""
+        ).lower() == "none" or trace.syntax is Syntax.JSON_MEMBERS:
+            sayable = set()
+        elif trace.columns.split is not None and is_split_flag(trace.header[trace.columns.split]):
+            sayable.remove(VALIDATION)
+        return {image: split for image, split in splits.items() if split in sayable}
+
+    def _home(self, image: str) -> Part:
+        """The file in which to list an image that none lists."""
+        name, result = f"/{image_key(image)}", self.changes.result
+        return max(
+            self._origin.parts,
+            key=lambda part: (
+                not part.folder or f"/{part.folder}/" in name,
+                len(part.folder) * (f"/{part.folder}/" in name),
+                part.split == result.split_of(result.row_of[image]),
+            ),
+        )
+
+    def _arrival(self, image: str, part: Part) -> Arrival:
+        """The image as this file is to list it: names and paths start from the file's folder."""
+        file = self.changes.result.files[self.changes.result.row_of[image]]
+        path = (
+            (route(file.parent, part.path.parent) / file.name).as_posix()
+            if file and file.is_file()
+            else ""
+        )
+        return Arrival(image, image.removeprefix(f"{part.folder}/") if part.folder else image, path)
+
+    def table(self, path: Path) -> EditedTable:
+        """A table as yet unchanged."""
+        trace = self.traces[path]
+        if trace.syntax in GRIDS:
+            return EditedTable(path, trace)
+        file = TextFile(path, self._origin.options.encoding)
+        if trace.syntax is Syntax.DELIMITED:
+            return DelimitedTable(path, trace, file.text)
+        return ObjectTable(
+            path, trace, _RECORDS[trace.syntax](file.text), Style.of_json(file.text, file.codec)
+        )
+
+    def edited_table(self, edits: FileEdits) -> EditedTable:
+        edit_table(table := self.table(edits.path), edits, self.changes)
+        return table
+
+    def edited_text(self, edits: FileEdits) -> bytes:
+        file, trace = TextFile(edits.path, self._origin.options.encoding), self.traces[edits.path]
+        if trace.syntax is Syntax.TASKS:
+            return file.encode(edited_tasks(file, trace, edits, self.changes))
+        table = self.edited_table(edits)
+        assert isinstance(table, TextTable)
+        return file.encode(table.text())
+
+    def hint(self, after: Mapping[Path, Trace]) -> str:
+        """The likely cause where the files, now traced as `after`, do not read as they should."""
+        for trace, now in zip(self.traces.values(), after.values(), strict=False):
+            if trace.separator != now.separator and trace.columns == now.columns:
+                # Cells of one tag each read the same under `;`, which leaves room for more.
+                mark = trace.separator or ("" if now.separator == ";" else ";")
+                value = {"": "none", " ": "space"}.get(mark, repr(mark))
+                return (
+                    ", because another separator would then be guessed. "
+                    f"Open it with {option('tag-separator', value)} to settle that"
+                )
+        if len(self.traces) > 1 and after.keys() == self.traces.keys():
+            return f". If other tag files list it too, give {self._origin.source} as the output"
+        return ""

@@ -1,0 +1,91 @@
+"""Writing changes in any format. No file takes its place until all have been written."""
+
+from pathlib import Path
+
+from annotator.errors import InputError, UnwritableError
+from annotator.formats.format import Storage, Writer
+from annotator.formats.reading.spreadsheet import csv_text
+from annotator.formats.registry import WRITERS, format_of
+from annotator.utils import atomic
+from annotator.utils.collector import collector_paused
+from annotator.utils.resources import DEMO
+from annotator.writeback.changes import Changes
+from annotator.writeback.copy.writing import obstacle, write_copy
+from annotator.writeback.protected import check_replaceable
+from annotator.writeback.sidecars.writing import sidecar_files
+from annotator.writeback.tables.in_place import updated_tag_files
+from annotator.writeback.target import NAME_ANOTHER, Target
+
+SOURCE, CHANGES = "source", "changes"
+FORMATS = (SOURCE, *WRITERS, CHANGES)
+_LIST_THEM = "The list of changes says what to correct: --format changes --out changes.csv."
+
+
+def write(changes: Changes, format: str, target: Target) -> None:
+    """Write a file, a folder of sidecars or a copy. Over the source, only the changes are made.
+
+    A file that would stay the same is not written. No image or feature file is ever replaced.
+    """
+    source, out = changes.source, target.path
+    if (format := format.lower()) not in FORMATS:
+        raise InputError(f"There is no format '{format}'. Choose from {', '.join(FORMATS)}.")
+    if format == SOURCE and (sentence := obstacle(source)):
+        raise InputError(f"{source.source}: {sentence} Nothing was written. {_LIST_THEM}")
+    try:
+        with collector_paused():
+            if format == SOURCE and not target.is_source:
+                write_copy(changes, target)
+            else:
+                _place(changes, target, *_files(changes, format, target))
+    except UnwritableError as error:
+        advice = f"Nothing was written. {_LIST_THEM}" if format == SOURCE else NAME_ANOTHER
+        raise InputError(f"Cannot write {source.source} back: {error}. {advice}") from error
+    except UnicodeEncodeError as error:
+        letters = error.object[error.start : error.end]
+        raise InputError(
+            f"Cannot write {out}: {source.origin.options.encoding or 'UTF-8'} has no way to write "
+            f"{letters!r}. Rename the tag or the file, or export to a new file, which is UTF-8."
+        ) from error
+    except OSError as error:
+        raise atomic.cannot_write(Path(error.filename or out), error) from error
+
+
+def _files(
+    changes: Changes, format: str, target: Target
+) -> tuple[dict[Path, bytes], atomic.Fingerprints]:
+    """The files' new contents, and the fingerprints of those that they were made from."""
+    own, out = format_of(changes.source), target.path
+    writer: Writer | None = WRITERS.get(format)
+    if format == SOURCE:
+        if changes.source.source == DEMO or own.storage not in (Storage.ROWS, Storage.SIDECARS):
+            raise UnwritableError(f"{own.name} is never changed where it lies. Name a new folder")
+        writer = own.writers[0] if own.sidecar else None
+    if writer and writer.sidecar:
+        return sidecar_files(changes, writer.sidecar, target)
+    if not out.is_dir():
+        check_replaceable(changes.source, [out])
+    if format == CHANGES:
+        if target.is_source:
+            raise InputError(f"{out} is the collection's source. Name another file.")
+        table = changes.table()
+        return {out: csv_text(table, table.itertuples(index=False)).encode()}, {}
+    if target.parts:
+        target.require_free([part.path for part in target.parts])
+        return updated_tag_files(changes, writer, target)
+    assert writer and writer.write
+    return {out: writer.write(changes.result, out.parent).encode()}, {}
+
+
+def _place(
+    changes: Changes, target: Target, files: dict[Path, bytes], as_read: atomic.Fingerprints
+) -> None:
+    changed = {path: content for path, content in files.items() if not atomic.holds(path, content)}
+    check_replaceable(changes.source, [path for path in changed if path != target.path])
+    # What an interrupted export did write is no obstacle to completing it.
+    target.require_free(list(changed or files))
+    # A killed run may have left its files in the folder of any photo.
+    photos = {file.parent: file for file in changes.source.files if file}.values()
+    atomic.tidy_beside(
+        [target.path, *files, *(one for one in photos if one.is_relative_to(target.path))]
+    )
+    atomic.write_all(changed.items(), as_read)
