@@ -1,4 +1,4 @@
-"""When two spellings are one tag, in which order tags are listed, and how a list of them changes."""
+"""When two spellings are one tag, how tags are ordered, and how a list of them changes."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence, Set

@@ -76,7 +76,9 @@ class Changes:
         free, last = self.renames, None
         while free != last:  # A name that stays may in turn be in the way of another.
             free, last = TagEdit(renamed=free).in_list(names).renamed, free
-        return [free.get(tag_key(name), name) for name in names]
+        new = {tag_key(tag): tag for tag in self.result.tags if tag_key(tag) in self.renames}
+        new.update(free)
+        return [new.get(tag_key(name), name) for name in names]
 
     def table(self) -> pd.DataFrame:
         """A row for each change: `image`, `tag` and `change`."""
