@@ -76,7 +76,9 @@ class Changes:
         free, last = self.renames, None
         while free != last:  # A name that stays may in turn be in the way of another.
             free, last = TagEdit(renamed=free).in_list(names).renamed, free
-        new = {tag_key(tag): tag for tag in self.result.tags if tag_key(tag) in self.renames}
+        known = tag_keys(self.source.tags)
+        respelled = (tag for tag in self.result.tags if tag not in self.source.column_of)
+        new = {tag_key(tag): tag for tag in respelled if tag_key(tag) in known}
         new.update(free)
         return [new.get(tag_key(name), name) for name in names]
 
