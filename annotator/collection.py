@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from annotator.tags import alphabetical
+from annotator.tags import TagKey, alphabetical, key_rule
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +72,9 @@ class ReadOptions:
     absences: str | None = _option(
         "Tags that the source marks as verified absent: 'trust' them (default), or 'check' them."
     )
+    tag_case: str | None = _option(
+        "Tags that differ only in letter case: 'merge' them (default), or 'keep' them apart."
+    )
 
 
 class Part(NamedTuple):
@@ -100,6 +103,10 @@ class Origin:
     tag_field : where in the source the tags stand, such as a table's column.
     is_split_made : True where the source names no split, and Annotator made one.
     started_untagged : True if the source has no tags, or had none when it was once opened.
+    keeps_case : whether tags that differ only in letter case are two tags.
+    has_boxes : whether its tags label boxes or outlines.
+    can_mark : whether a copy of it has a way to say which tags are machine tags.
+    guessed_files : the pictures outside its folder that were only found by their file names.
     """
 
     source: Path
@@ -110,6 +117,10 @@ class Origin:
     tag_field: str = ""
     is_split_made: bool = False
     started_untagged: bool = False
+    keeps_case: bool = False
+    has_boxes: bool = False
+    can_mark: bool = False
+    guessed_files: frozenset[Path] = frozenset()
 
     @cached_property
     def tag_file(self) -> Path | None:
@@ -187,6 +198,14 @@ class Collection:
     @property
     def listed(self) -> tuple[str, ...]:
         return self.origin.listed
+
+    @property
+    def tag_key(self) -> TagKey:
+        """Gives a tag's identity in this collection."""
+        return key_rule(self.origin.keeps_case)
+
+    def tag_keys(self, tags: Iterable[str] | None) -> set[str]:
+        return set(map(self.tag_key, tags or ()))
 
     def with_origin(self, **fields: Any) -> Collection:
         return replace(self, origin=replace(self.origin, **fields))

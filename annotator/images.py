@@ -4,10 +4,9 @@ import io
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,9 +36,25 @@ UNREADABLE_SUFFIXES = RAW_SUFFIXES | {
     *(".tga", ".pcx", ".dds", ".dcm", ".mpo", ".fits"),
 }
 
-# Folders where archivers, network drives and catalogues keep deleted files, snapshots and previews.
+VIDEO_SUFFIXES = {
+    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"),
+    *(".webm", ".wmv"),
+}
+_PACKAGE_SUFFIXES = (
+    *(
+        ".photoslibrary",
+        ".photolibrary",
+        ".migratedphotolibrary",
+        ".aplibrary",
+        ".migratedaplibrary",
+    ),
+    *(".lrdata", ".lrlibrary", ".lrcat-data", ".cocatalog", ".luminar", ".photoboothlibrary"),
+    *(".imovielibrary", ".fcpbundle", ".theater", ".tvlibrary", ".musiclibrary", ".app"),
+    *("photo booth library", "iphoto library", "ipod photo cache"),
+)
+# Folders where archivers and network drives keep deleted files, snapshots and previews.
 _SYSTEM_FOLDER = re.compile(
-    r"""(?ix) __MACOSX | lost\+found | _gsdata_ | DfsrPrivate | .*\.lrdata
+    r"""(?ix) __MACOSX | lost\+found | _gsdata_ | DfsrPrivate
     | [#@$~] (recycle (\.?bin|d)? | (recently-|share)? snap (shots?|sht)? )
     | @ (eaDir | __thumb | Transcode | tmp | Syno.* | GMT-.* )
     | (?-i:RECYCLE[RD]) | Network\ (Recycle\ Bin (\ ?\d+)? | Trash\ Folder)
@@ -47,23 +62,46 @@ _SYSTEM_FOLDER = re.compile(
 )
 
 
-def walk(folder: Path, depth: int | None = None) -> Iterator[tuple[Path, list[str]]]:
-    """Each visible folder with the names of its visible files, in order, `depth` levels down."""
+def is_package(name: str) -> bool:
+    """Whether a folder of this name is another program's library, which only that may change."""
+    return name.lower().endswith(_PACKAGE_SUFFIXES)
+
+
+def is_system_folder(name: str) -> bool:
+    return bool(_SYSTEM_FOLDER.fullmatch(name))
+
+
+def is_passed_over(name: str) -> bool:
+    """Whether a folder holds none of the user's own pictures."""
+    return name.startswith(".") or is_system_folder(name) or is_package(name)
+
+
+def walk(
+    folder: Path, depth: int | None = None, skips: Callable[[Path], bool] | None = None
+) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names of its visible files, in order, `depth` levels down.
+
+    It leaves out the folders that `skips` is true of, or by default those that are passed over.
+    """
 
     def visit(here: Path, above: frozenset[Path]) -> Iterator[tuple[Path, list[str]]]:
         limits.check(len(above), limits.NESTING, "levels of folders", folder)
         try:
             real = here.resolve()
-            entries = [entry for entry in os.scandir(here) if not entry.name.startswith(".")]
+            entries = list(os.scandir(here))
         except OSError:
             return
         if real in above:  # a link back up the tree
             return
         folders = {entry.name for entry in entries if _is_folder(entry)}
-        yield here, sorted(entry.name for entry in entries if entry.name not in folders)
+        yield (
+            here,
+            sorted(one.name for one in entries if one.name not in folders and one.name[0] != "."),
+        )
         if depth is None or len(above) < depth:
-            for name in sorted(filterfalse(_SYSTEM_FOLDER.fullmatch, folders)):
-                yield from visit(here / name, above | {real})
+            for name in sorted(folders):
+                if not (skips(here / name) if skips else is_passed_over(name)):
+                    yield from visit(here / name, above | {real})
 
     return visit(folder, frozenset())
 

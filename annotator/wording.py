@@ -4,6 +4,13 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 from itertools import islice
 
+# The fields that are not among the reading options.
+FIELDS = {
+    "features": "Features",
+    "no-machine-tags": "Without machine tags",
+    "embed": "Write into the photos",
+    "folder-tags": "With the folders' names",
+}
 _are_fields = ContextVar("options are fields", default=False)
 
 
@@ -26,8 +33,8 @@ def option(name: str, value: str = "") -> str:
     """Name an option, such as `tag-separator`, as the user meets it: as a flag, or as a field."""
     if not _are_fields.get():
         return f"--{name} {value}".strip()
-    kind = "" if name == "features" else "the reading option "
-    return f"{kind}“{field_label(name)}”" + (f" ({value})" if value else "")
+    field = f"“{FIELDS[name]}”" if name in FIELDS else f"the reading option “{field_label(name)}”"
+    return field + (f" ({value})" if value else "")
 
 
 def field_label(name: str) -> str:

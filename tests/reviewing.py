@@ -50,8 +50,9 @@ def result(reviewed):
 
 def write_collection(reviewed, format, out, overwrite=False):
     changes = changes_of(after(reviewed))
-    writing.write(changes, format, target_of(changes.source, out, overwrite=overwrite))
+    return writing.write(changes, format, target_of(changes.source, out, overwrite=overwrite))
 
 
 def embed(reviewed):
-    return embed_keywords(changes_of(after(reviewed)))
+    """The number of photos that were written."""
+    return int(embed_keywords(changes_of(after(reviewed))).split()[3])

@@ -18,6 +18,7 @@ from annotator.review.steps import Decide, Exclude, Imply, Move, Rename, Step
 from annotator.wording import counted, listing
 from annotator.writeback import exporting
 from annotator.writeback.changes import changes_of
+from annotator.writeback.exporting import ExportOptions
 from annotator.writeback.target import target_of
 from annotator.writeback.writing import CHANGES, SOURCE, write
 
@@ -140,23 +141,33 @@ class Review:
         """Take back the last step, or that of this number, and say what it was; None if none."""
         return self._log.undo(None if step is None else self._log.snapshot().action(step).id)
 
-    def export(self, format: str, out: str | Path, *, overwrite: bool = False) -> None:
-        """Write the collection as `annotator export` does, after reading the source again.
+    def export(
+        self,
+        format: str,
+        out: str | Path,
+        *,
+        overwrite: bool = False,
+        machine_tags: bool = True,
+        folder_tags: bool = False,
+        link: bool = False,
+    ) -> str:
+        """Write the collection as `annotator export` does, and say what that changed.
 
         The format "source" is a complete copy in the layout that was read, and "changes" a table
-        of what the review changed.
+        of what the review changed. The source is read again first.
         """
+        is_named = bool(self._log.source.origin.options.input_format)
+        options = ExportOptions(overwrite, False, machine_tags, folder_tags or is_named, link)
         if not isinstance(self._log, MemoryLog):
-            self._log = exporting.export(reopened(self._log), format, out, overwrite=overwrite)
-        elif format.lower() in (SOURCE, CHANGES):
+            self._log, summary = exporting.export(reopened(self._log), format, out, options)
+            return summary
+        if format.lower() in (SOURCE, CHANGES):
             raise InputError(
                 "A collection made in memory has no source file. `collection.to_frame()` and "
                 "`changes()` give the result as DataFrames."
             )
-        else:
-            write(
-                changes_of(self._log), format, target_of(self._log.source, out, overwrite=overwrite)
-            )
+        target = target_of(self._log.source, out, overwrite=overwrite)
+        return write(changes_of(self._log), format.lower(), target)
 
     def _record(self, step: Step) -> bool:
         return self._log.record(step) is not None

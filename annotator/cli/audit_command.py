@@ -9,7 +9,7 @@ import typer
 
 from annotator.cli import reports
 from annotator.cli.csv_files import write_csv
-from annotator.cli.options import AsJson, Source, on_collection, say_notes
+from annotator.cli.options import AsJson, Overwrite, Source, on_collection, say_notes
 from annotator.cli.outputs import check_out
 from annotator.collection import Collection
 from annotator.errors import InputError
@@ -48,6 +48,7 @@ def audit(
         Path | None,
         typer.Option(help="Your model's out-of-sample probabilities. Alone, or with --features."),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Say how many tags are missing or wrong, and list them, most likely first."""
     import pandas as pd
@@ -70,7 +71,7 @@ def audit(
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("--out, --pairs, --duplicates and --report must name different files.")
     for path in paths:
-        check_out(source, path, collection, [predictions] if predictions else [])
+        check_out(source, path, collection, overwrite, [predictions] if predictions else [])
     findings = _audit(source, collection, predictions)
     if rare := findings.too_rare:
         progress.say(

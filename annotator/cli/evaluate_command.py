@@ -12,7 +12,16 @@ import typer
 
 from annotator import metrics, models
 from annotator.cli import first_steps, method_tables, named_methods
-from annotator.cli.options import AsJson, Methods, ScoreFiles, Source, Top, on_collection, say_notes
+from annotator.cli.options import (
+    AsJson,
+    Methods,
+    Overwrite,
+    ScoreFiles,
+    Source,
+    Top,
+    on_collection,
+    say_notes,
+)
 from annotator.cli.outputs import check_out
 from annotator.cli.terminal import print_table
 from annotator.collection import Collection
@@ -106,6 +115,7 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(help="Also write the table, as .csv, .md or .tex.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train on the train split and measure on the test split. Default: every method."""
     if out:
@@ -113,7 +123,7 @@ def evaluate(
     # What a user's code prints must not end up among the results.
     with redirect_stdout(sys.stderr):
         names = named_methods.of_specs(methods or (() if predictions else list(models.METHODS)))
-        check_out(source, out, collection := source.open(), predictions or ())
+        check_out(source, out, collection := source.open(), overwrite, predictions or ())
         with_features = bool(names or source.features)
         names += named_methods.of_files(predictions, collection)
         study = _measurable(source, collection, with_features=with_features)

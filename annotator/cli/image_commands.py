@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from annotator.cli.csv_files import write_csv
-from annotator.cli.options import Source, on_collection
+from annotator.cli.options import Overwrite, Source, on_collection
 from annotator.cli.outputs import check_out
 from annotator.cli.terminal import print_table
 from annotator.errors import InputError
@@ -25,11 +25,13 @@ Apply = Annotated[bool, typer.Option("--apply", help="Do it, as one step to undo
 AllRows = Annotated[Path | None, typer.Option(help="Write the whole list to this CSV file.")]
 
 
-def _groups(source: Source, out: Path | None) -> tuple["Collection", list["DuplicateGroup"]]:
+def _groups(
+    source: Source, out: Path | None, overwrite: bool
+) -> tuple["Collection", list["DuplicateGroup"]]:
     from annotator.audit.images.groups import groups_now
 
     collection = source.open()
-    check_out(source, out, collection)
+    check_out(source, out, collection, overwrite)
     study = source.study(collection)
     return collection, groups_now(study.collection, study.near_duplicates(), collection)
 
@@ -54,11 +56,13 @@ def _finish(source: Source, step: "Step", apply: bool) -> None:
 
 
 @_on_images
-def mend_leaks(source: Source, apply: Apply = False, out: AllRows = None) -> None:
+def mend_leaks(
+    source: Source, apply: Apply = False, out: AllRows = None, overwrite: Overwrite = False
+) -> None:
     """Move near-duplicates that lie in several splits to the train split. Shows a preview first."""
     from annotator.audit import mending
 
-    collection, groups = _groups(source, out)
+    collection, groups = _groups(source, out, overwrite)
     leaks = [group for group in groups if group.is_leak]
     step = mending.mend_leaks(collection, leaks)
     split_of = {
@@ -82,11 +86,13 @@ def mend_leaks(source: Source, apply: Apply = False, out: AllRows = None) -> Non
 
 
 @_on_images
-def drop_copies(source: Source, apply: Apply = False, out: AllRows = None) -> None:
+def drop_copies(
+    source: Source, apply: Apply = False, out: AllRows = None, overwrite: Overwrite = False
+) -> None:
     """Keep the best copy of each picture, and exclude the others. Shows a preview first."""
     from annotator.audit import mending
 
-    collection, groups = _groups(source, out)
+    collection, groups = _groups(source, out, overwrite)
     plain = mending.plain_copies(groups)
     best = mending.best_copies(collection, plain)
     rows = [
@@ -120,6 +126,7 @@ def bad_images(
     exclude: Annotated[
         bool, typer.Option("--exclude", help="Exclude those listed, as one step to undo.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """List the images that are blank, tiny, dark, blurred or unlike the rest."""
     from annotator.api.audit import find_bad_images
@@ -132,7 +139,7 @@ def bad_images(
     if exclude and source.original:
         raise InputError("--exclude records a step of the review. Leave out --original.")
     collection, space = source.open(), None
-    check_out(source, out, collection)
+    check_out(source, out, collection, overwrite)
     if OUTLIER in faults:  # Only they need the features, which take most of the time.
         study = source.study(collection)
         collection, space = study.collection, study.space

@@ -7,18 +7,24 @@ from pathlib import Path
 from annotator.cli.options import Source
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.formats.own_output import is_own_output
+from annotator.formats.reading.own_output import is_plain_output
 from annotator.formats.reading.text import head
 from annotator.images import has_image_suffix
-from annotator.writeback.protected import check_replaceable
+from annotator.writeback.protected import check_outside_packages, check_replaceable
+from annotator.writeback.target import target_of
 
 
 def check_out(
-    source: Source, out: Path | None, collection: Collection | None, inputs: Sequence[Path] = ()
+    source: Source,
+    out: Path | None,
+    collection: Collection | None,
+    overwrite: bool,
+    inputs: Sequence[Path] = (),
 ) -> None:
-    """Refuse, before any long work, an `out` that is an input or cannot be written."""
+    """Refuse, before any long work, an `out` that is somebody's file or cannot be written."""
     if out is None:
         return
+    check_outside_packages(out)
     if out.is_dir():
         raise InputError(f"Cannot write {out}: it is a folder. Name a file.")
     folder = next(one for one in out.resolve().parents if one.exists())
@@ -30,20 +36,20 @@ def check_out(
     if (
         has_image_suffix(out.name)
         or any(one.exists() and out.samefile(one) for one in named)
-        or (collection is not None and _may_be_part(out, collection))
+        or (collection is not None and _is_read_from(out, collection))
     ):
         raise InputError(f"{out} is one of the inputs, and is left as it is. Name another file.")
     if collection is not None:
         check_replaceable(collection, [out])
+    if not (overwrite or out.stat().st_size == 0 or is_plain_output(head(out))):
+        raise InputError(
+            f"{out} exists, and is not just what Annotator wrote there. It is left as it is. "
+            "Name another file, or give --overwrite to replace it."
+        )
 
 
-def _may_be_part(out: Path, collection: Collection) -> bool:
-    """Many formats read several files of a folder: there, only our own output is replaced."""
-    source = collection.source
-    if out.samefile(source):
+def _is_read_from(out: Path, collection: Collection) -> bool:
+    try:
+        return target_of(collection, out).is_source
+    except InputError:  # It is one of the files that the format finds itself.
         return True
-    if not out.resolve().is_relative_to((source if source.is_dir() else source.parent).resolve()):
-        return False
-    if source.is_file() and out.suffix.lower() == ".csv":
-        return False
-    return out.stat().st_size > 0 and not is_own_output(head(out))

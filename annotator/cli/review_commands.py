@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from annotator.cli.options import Overwrite, Source, on_collection
+from annotator.cli.options import Overwrite, Source, on_collection, say_notes
 from annotator.cli.outputs import check_out
 from annotator.cli.terminal import print_table
 from annotator.errors import InputError
@@ -65,6 +65,7 @@ def history(
     dismiss: Annotated[
         bool, typer.Option("--dismiss", help="Stop mentioning what is listed below the steps.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """List the review's steps, its conflicts, and the decisions that could not be placed."""
     from annotator.review import exchange, notices
@@ -76,7 +77,7 @@ def history(
         print("No decisions yet.")
     _print_notices(log)
     if out:
-        check_out(source, out, log.source)
+        check_out(source, out, log.source, overwrite)
         with replacing(out) as temporary:
             temporary.write_text(exchange.write_review(log), "utf-8")
         progress.say(f"Wrote {counted(len(table), 'step')} to {out}.")
@@ -153,6 +154,16 @@ def export(
     embed: Annotated[
         bool, typer.Option("--embed", help="Write the keywords into the photos, with exiftool.")
     ] = False,
+    no_machine_tags: Annotated[
+        bool, typer.Option("--no-machine-tags", help="Leave out the tags that nobody confirmed.")
+    ] = False,
+    folder_tags: Annotated[
+        bool, typer.Option("--folder-tags", help="Write folders' names into sidecars and photos.")
+    ] = False,
+    link: Annotated[
+        bool,
+        typer.Option("--link", help="In a copy, make the pictures hard links to the source's."),
+    ] = False,
 ) -> None:
     """Write the collection, with the review decisions applied."""
     from annotator.writeback import exporting
@@ -160,25 +171,35 @@ def export(
     if bool(format) != bool(out) or not (out or embed):
         raise InputError("Give --format and --out, or --embed to write into the photos.")
     log = _review(source, with_notes=not source.original)
+    say_notes(log.source)
+    # Naming the format `folders` says that their names are tags, and no guess.
+    folder_tags |= bool(source.options.input_format)
+    options = exporting.ExportOptions(
+        overwrite, source.original, not no_machine_tags, folder_tags, link
+    )
     if format and out:
-        count = len(log.source if source.original else log.snapshot().included)
-        log = exporting.export(log, format, out, overwrite=overwrite, original=source.original)
-        what = "the list of changes" if format.lower() == exporting.CHANGES else f"{count:,} images"
-        progress.say(f"Wrote {what} to {out}.")
+        log, summary = exporting.export(log, format, out, options)
+        progress.say(summary)
     if embed:
-        changed = exporting.embed(log, original=source.original)
-        progress.say(f"Wrote keywords into {counted(changed, 'photo')}.")
+        progress.say(exporting.embed(log, options).summary)
 
 
 def keep_machine_tags(
     source: Source, pairs: list[tuple[str, str]], method: str, *, only_untagged: bool
 ) -> None:
-    """The source is read again, as training takes time and the owner may have tagged meanwhile."""
+    """Record suggestions. The source is read again, as its owner may have tagged meanwhile."""
     from annotator.review.steps import Suggest
 
     log = source.review()
     now = log.snapshot().included
-    images = set(compress(now.images, ~now.is_tagged) if only_untagged else now.images)
+    # People's tags on a test image are what models are measured against.
+    images = set(
+        compress(now.images, ~now.is_tagged if only_untagged else ~(now.is_tagged & now.is_test))
+    )
+    if left := {image for image, _ in pairs if image in now.row_of and not only_untagged} - images:
+        progress.say(
+            f"Kept no machine tags on {counted(len(left), 'test image')} that people have tagged."
+        )
     verdicts = [(image, tag, True) for image, tag in pairs if image in images]
     action = log.record(Suggest(verdicts, reason=f"suggested by {method}"))
     progress.say(f"Recorded: {action.describe()}." if action else "No new machine tag to keep.")

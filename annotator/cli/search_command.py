@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from annotator.cli.csv_files import write_csv
-from annotator.cli.options import Out, Source, on_collection, say_notes
+from annotator.cli.options import Out, Overwrite, Source, on_collection, say_notes
 from annotator.cli.outputs import check_out
 
 
@@ -19,13 +19,14 @@ def search(
         list[str] | None,
         typer.Option(help="An image of the collection that is an example of it. Repeatable."),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Rank the images by a tag or a phrase, leaving out those that are tagged or decided for it."""
     from annotator.features.loading import default_specs, load_features
     from annotator.search.index import Index
 
     collection = source.open()
-    check_out(source, out, collection)
+    check_out(source, out, collection, overwrite)
     say_notes(collection)
     specs = source.features or default_specs(collection, for_text=True)
     index = Index(load_features(collection, specs))

@@ -40,8 +40,9 @@ def tag(
         typer.Option(min=0, max=1, help="Write every tag at least this probable, and no other."),
     ] = None,
     apply: Annotated[
-        bool, typer.Option("--apply", help="Keep them in the collection, as machine tags.")
+        bool, typer.Option("--apply", help="Keep the likely ones, as machine tags.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Tag the test split, the untagged images, or new images. COLLECTION may be a saved model."""
     from annotator.features.loading import describe_files
@@ -57,6 +58,7 @@ def tag(
             "--apply keeps tags on the collection's own images, as a step of its review. Leave "
             "out --original and the images or folders to tag."
         )
+    likely |= apply and min_probability is None
     top = top or (None if likely or min_probability is not None else metrics.DEFAULT_TOP)
     files = find_images(paths or ())
     batches, found, odd = [], list[Suggestion](), list[str]()
@@ -66,11 +68,11 @@ def tag(
                 f"{source.name} is a saved model: name the images or folders to tag, and leave "
                 "out --method, --features and --untagged."
             )
-        check_out(source, out, None)
+        check_out(source, out, None, overwrite)
         model = load_model(source.name)
     else:
         method, collection = models.checked(method or models.DEFAULT_METHOD), source.open()
-        check_out(source, out, collection)
+        check_out(source, out, collection, overwrite)
         first_steps.require_tags(collection)
         study = source.study(collection)
         rows = rows_to_tag(study, untagged) if untagged or not paths else []
@@ -116,7 +118,7 @@ def learn(source: Source, out: Out, method: OneMethod = None, overwrite: Overwri
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Give --overwrite to replace it.")
     if not is_model(out):
-        check_out(source, out, collection)
+        check_out(source, out, collection, overwrite)
     first_steps.require_tags(collection)
     study = source.study(collection)
     save_model(Model.learn(study, method), out)

@@ -1,24 +1,22 @@
 """Recognising a source's format from its path, and the tag files within a folder."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
-from annotator.collection import Part, ReadOptions
+from annotator.collection import Origin, Part, ReadOptions
 from annotator.errors import InputError
-from annotator.formats.datasets import arff, cvat, folders, json_document, tagprop, voc
-from annotator.formats.datasets.cvat import is_cvat
-from annotator.formats.datasets.voc import is_voc
+from annotator.formats.datasets import arff, folders, json_document, tagprop
+from annotator.formats.detect_pictures import PictureFolder, json_sidecars_in
 from annotator.formats.format import Format
-from annotator.formats.own_output import is_own_output
 from annotator.formats.photos import json_sidecars, text_sidecars, xmp_sidecars
-from annotator.formats.photos.xmp_sidecars import keywords_within
-from annotator.formats.reading import left_out
+from annotator.formats.reading import header, left_out
+from annotator.formats.reading.own_output import is_own_output
 from annotator.formats.reading.splits import split_named, split_within
-from annotator.formats.reading.text import head
+from annotator.formats.reading.text import HEAD_CHARACTERS, head
 from annotator.formats.registry import BY_SUFFIX, READERS, reader_named
 from annotator.formats.tables import delimited, parquet, xlsx
 from annotator.formats.tables.open_images import is_class_names
@@ -33,30 +31,61 @@ _ADVICE = {
     **dict.fromkeys((".xmp", *IMAGE_SUFFIXES, *RAW_SUFFIXES), "Name the folder that holds it"),
 }
 _USUAL_STEMS = re.compile(r"tags|metadata|_classes|_annotations.*|instances_.*", re.IGNORECASE)
+_TAG_FILE_STEMS = re.compile(rf"{_USUAL_STEMS.pattern}|labels?|annotations?", re.IGNORECASE)
 _TAG_FILE_TEXT = re.compile(r"\.(jpe?g|png|tiff?|webp)\b|(\b|_)(image|file|fname|tag|label)", re.I)
 _TAG_FILE_JSON = re.compile(
     r'"(images?|annotations|categories|predictions|file_?name|tags|labels)"\s*:|\.\w{3,4}"\s*:'
 )
-_DATED = re.compile(r"(?<!\d)(19|20)\d\d(\d{4})?(?!\d)|DCIM")
-_JSON_OF_IMAGE = re.compile(rf"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})[.(].*json$", re.I)
 _DEPTH = 3
-_PHOTOS_SAMPLED = 1_000
-_SIDECARS_SAMPLED = 50
 
 
 class Detected(NamedTuple):
+    """A reading of a source. `unread` names other readings, each with the way to ask for it."""
+
     format: Format
     parts: Sequence[Part]
     note: str = ""
-    is_certain: bool = True
+    unread: Mapping[str, str] = {}
 
 
-def detect(source: Path, options: ReadOptions) -> Detected:
-    wanted, encoding = reader_named(options), options.encoding
+class EarlierReading(NamedTuple):
+    """The format that a folder was read as before, and the paths of its tag files within it."""
+
+    format: str
+    files: Sequence[str]
+
+    @classmethod
+    def of(cls, origin: Origin) -> "EarlierReading":
+        files = (part.path for part in origin.parts if part.path != origin.source)
+        return cls(origin.format, [file.relative_to(origin.source).as_posix() for file in files])
+
+
+def detect(source: Path, options: ReadOptions, earlier: EarlierReading | None = None) -> Detected:
+    """How to read a source. A folder is read as it was `earlier`, unless the options say not."""
+    wanted = reader_named(options)
     if source.is_file():
         if wanted and not (wanted.suffixes or wanted.claims):
             raise InputError(f"{source}: the format '{wanted.name}' is a folder. Name the folder.")
         return Detected(wanted or _file_format(source), [Part(source)], _other_splits(source))
+    if not earlier or (wanted and wanted.name != earlier.format):
+        return _in_folder(source, wanted, options.encoding)
+    format, files = READERS[earlier.format], [source / name for name in earlier.files]
+    if files and not (files := [file for file in files if file.exists()]):
+        return _in_folder(source, wanted, options.encoding)
+    with suppress(InputError):
+        found = _in_folder(source, wanted, options.encoding)
+        if {*files} <= {part.path for part in found.parts} and (files or found.format is format):
+            return found
+    note = (
+        f"Read as {format.name}, as when it was reviewed; {option('input-format')} picks another."
+    )
+    parts = [
+        part_of(source, file, len(files) > 1) if file.is_file() else Part(file) for file in files
+    ]
+    return Detected(format, parts or [Part(source)], note)
+
+
+def _in_folder(source: Path, wanted: Format | None, encoding: str | None) -> Detected:
     if wanted and (wanted.claims or not wanted.suffixes):
         return Detected(wanted, [Part(source)])
     if (source / "tags.csv").is_file() and wanted in (None, delimited.FORMAT):
@@ -64,7 +93,7 @@ def detect(source: Path, options: ReadOptions) -> Detected:
     tree = list(walk(source, _DEPTH))
     files = [folder / name for folder, names in tree for name in names
              if not has_image_suffix(name) and not name.startswith("~$")]  # fmt: skip
-    sidecars = set(_json_sidecars(tree))
+    sidecars = set(json_sidecars_in(tree))
     tables = [file for file in files if file.suffix.lower() in BY_SUFFIX and file not in sidecars]
     if wanted:
         if tables := [file for file in tables if file.suffix.lower() in wanted.suffixes]:
@@ -74,21 +103,56 @@ def detect(source: Path, options: ReadOptions) -> Detected:
         raise InputError(f"{source}: holds no {wanted.name} file.")
     if any(re.search(r"_annot\.hvecs?$", file.name) and file.parent == source for file in files):
         return Detected(tagprop.FORMAT, [Part(source)])
+    images = sum(has_image_suffix(name) for _, names in tree for name in names)
+    tables = [file for file in tables if not _is_stray(file, images, encoding)]
     if likely := [one for one in tables if _holds_tags(one, encoding)]:
-        return _from_tag_files(source, likely, wanted)
-    found = _from_images(source)
-    if tables and not (found and found.is_certain):
-        if not (found and _are_unrelated(tables, tree, encoding)):
-            return _from_tag_files(source, tables, wanted)
-        if others := [file.name for file in tables if not is_own_output(head(file))]:
-            note = f"Passed over {listing(others)}. To read tags from a file, name it."
-            return found._replace(note=note)
-    if found:
-        return found
-    raise InputError(
-        f"{source}: found no tags and no pictures. Expected a tag file, .txt or .xmp sidecars, "
-        f"or a folder of photos. {left_out.unreadable(tree)}".strip()
-    )
+        return _from_tag_files(source, likely, None)
+    pictures = PictureFolder(source)
+    format = pictures.format()
+    is_plain = format is xmp_sidecars.FORMAT and pictures.are_plain
+    if tables and (not format or (is_plain and not _are_unrelated(tables, tree, encoding))):
+        return _from_tag_files(source, tables, None)
+    if not format:
+        raise InputError(
+            f"{source}: found no tags and no pictures. Expected a tag file, .txt or .xmp sidecars, "
+            f"or a folder of photos. {left_out.unreadable(tree)}".strip()
+        )
+    unread = {}
+    if pictures.has_subfolders and format in (
+        xmp_sidecars.FORMAT,
+        text_sidecars.FORMAT,
+        json_sidecars.FORMAT,
+    ):
+        unread["the folders' names"] = _read_by(folders.FORMAT)
+    if (
+        format in (folders.FORMAT, text_sidecars.FORMAT, json_sidecars.FORMAT)
+        and pictures.with_keywords()
+    ):
+        unread["the keywords within the pictures"] = _read_by(xmp_sidecars.FORMAT)
+    note = f"If the folders are albums, use {option('input-format', xmp_sidecars.FORMAT.name)}."
+    return Detected(format, [Part(source)], note if format is folders.FORMAT else "", unread)
+
+
+def _read_by(format: Format) -> str:
+    return f"which {option('input-format', format.name)} reads"
+
+
+def remedies(used: Format) -> dict[str, str]:
+    """By suffix, how files that the format `used` has left could be read."""
+    ways = dict.fromkeys(BY_SUFFIX.keys() - {".json"}, "each read if it is named as the collection")
+    for format in {text_sidecars.FORMAT, xmp_sidecars.FORMAT} - {used}:
+        ways |= dict.fromkeys(format.part_suffixes, f"{_read_by(format)} as pictures' sidecars")
+    return ways
+
+
+def _is_stray(file: Path, images: int, encoding: str | None) -> bool:
+    """Whether a table lists only a few of a folder's pictures, and has no column of tags."""
+    is_text = BY_SUFFIX[file.suffix.lower()] in (delimited.FORMAT, xlsx.FORMAT)
+    if not is_text or split_within(file.stem) or _TAG_FILE_STEMS.fullmatch(file.stem):
+        return False
+    lines = (start := _text_at_start(file, encoding)).splitlines()
+    is_short = len(start) < HEAD_CHARACTERS - 1 and len(lines) - 1 < images / 5
+    return is_short and not any(header.known_names(re.split(r"[,;|\t]", one)) > 1 for one in lines)
 
 
 def _other_splits(file: Path) -> str:
@@ -106,22 +170,6 @@ def _other_splits(file: Path) -> str:
     if not others:
         return ""
     return f"Left out {listing(others)}. Name the folder to read the split that the files give."
-
-
-def _json_sidecars(tree: left_out.Tree) -> list[Path]:
-    """The JSON files that each describe one image. A lone `labels.json` may have a `labels.png`."""
-    sure, likely = [], []
-    for folder, names in tree:
-        if documents := [name for name in names if name.lower().endswith(".json")]:
-            stems = {name.rpartition(".")[0] for name in names if has_image_suffix(name)}
-            album = "info.json" if any(map(_JSON_OF_IMAGE.search, documents)) else ""
-            for name in documents:
-                if _JSON_OF_IMAGE.search(name) or name == album:
-                    sure.append(folder / name)
-                elif name[:-5] in stems and not split_named(name[:-5]):
-                    likely.append(folder / name)
-    are_several = len(likely) > 1 or (likely and '"shapes"' in head(likely[0]))
-    return sure + (likely if are_several else [])
 
 
 def _file_format(file: Path) -> Format:
@@ -147,7 +195,7 @@ def _holds_tags(file: Path, encoding: str | None) -> bool:
     if (
         kind not in (delimited.FORMAT, xlsx.FORMAT)
         or split_named(file.stem)
-        or _USUAL_STEMS.fullmatch(file.stem)
+        or _TAG_FILE_STEMS.fullmatch(file.stem)
     ):
         return True
     return bool(
@@ -209,51 +257,3 @@ def part_of(source: Path, file: Path, is_one_of_several: bool) -> Part:
 
 def _has_images(folder: Path) -> bool:
     return any(has_image_suffix(name) for _, names in walk(folder, 1) for name in names)
-
-
-def _from_images(source: Path) -> Detected | None:
-    """Tags kept with each image: in a file beside it, within it, or as its folder's name."""
-    tree = list(walk(source))
-    images = [folder / name for folder, names in tree for name in names if has_image_suffix(name)]
-    stems = {one.lower() for image in images for one in (image.name, image.stem)}
-    sidecars, annotations = Counter[str](), Counter[Format]()
-    for folder, names in tree:
-        for name in names:
-            stem, _, suffix = name.lower().rpartition(".")
-            if suffix == "xml" and not annotations[voc.FORMAT] and is_voc(folder / name):
-                annotations[voc.FORMAT] = len(images) + 1
-            elif suffix == "xml" and not annotations[voc.FORMAT] and is_cvat(folder / name):
-                annotations[cvat.FORMAT] += 1
-            elif suffix in ("txt", "xmp") and (stem in stems or not images):
-                sidecars[f".{suffix}"] += 1
-    whole = [Part(source)]
-    by_folders = f"Use {option('input-format', 'folders')} to take folder names instead."
-    if annotations[voc.FORMAT] or annotations[cvat.FORMAT]:
-        return Detected(voc.FORMAT if annotations[voc.FORMAT] else cvat.FORMAT, whole)
-    subfolders = {image.parent.relative_to(source).as_posix() for image in images} - {"."}
-    if sidecars[".txt"] > sidecars[".xmp"]:
-        note = f"Few images have a .txt file. {by_folders}"
-        is_doubtful = len(subfolders) > 1 and 2 * sidecars[".txt"] < len(images)
-        return Detected(text_sidecars.FORMAT, whole, note if is_doubtful else "")
-    if sidecars[".xmp"]:
-        return Detected(xmp_sidecars.FORMAT, whole)
-    if not images:
-        return None
-    documents = _json_sidecars(tree)
-    if any(map(json_sidecars.holds_tags, documents[:: len(documents) // _SIDECARS_SAMPLED + 1])):
-        note = f"Read the .json file beside each image; {option('input-format')} picks another."
-        return Detected(json_sidecars.FORMAT, whole, note)
-
-    sample = images[:: len(images) // _PHOTOS_SAMPLED + 1]
-    share = sum(bool(keywords_within(image)) for image in sample) / len(sample)
-    if len(subfolders) < 2 or all(map(split_named, subfolders)):
-        return Detected(xmp_sidecars.FORMAT, whole, is_certain=share > 0)
-    # Pictures gathered from the web into class folders often carry a few strangers' keywords.
-    if share >= 0.2 or (share and any(map(_DATED.search, subfolders))):
-        note = f"Read the photos' keywords. {by_folders}"
-        return Detected(xmp_sidecars.FORMAT, whole, note)
-    note = (
-        f"Some images hold keywords. Use {option('input-format', 'photos')} to read those instead."
-    )
-    untagged = f"If the folders are albums, use {option('input-format', 'photos')} instead."
-    return Detected(folders.FORMAT, whole, note if share else untagged)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from annotator.collection import Collection, Origin, ReadOptions
 from annotator.errors import InputError
-from annotator.formats.detect import detect
+from annotator.formats.detect import EarlierReading, detect, remedies
 from annotator.formats.format import Storage
 from annotator.formats.reading.builder import Builder
-from annotator.formats.reading.text import check_encoding
+from annotator.formats.reading.text import check_encoding, recording_reads
 from annotator.formats.reading.trace import Trace
 from annotator.formats.registry import BY_SUFFIX, READERS
 from annotator.formats.tables import delimited
@@ -23,10 +23,15 @@ _DEFAULTS = ReadOptions()
 
 
 def read_collection(
-    path: Path | str, options: ReadOptions = _DEFAULTS, *, with_pictures: bool = True
+    path: Path | str,
+    options: ReadOptions = _DEFAULTS,
+    *,
+    earlier: EarlierReading | None = None,
+    with_pictures: bool = True,
 ) -> Collection:
     """Read a tag file or a folder. No pixels are decoded, and the images need not exist.
 
+    A folder that was read `earlier` is read in the same way.
     Unless `with_pictures`, they are neither looked for nor unpacked.
     """
     source = absolute(path)
@@ -37,15 +42,19 @@ def read_collection(
     with _reading(path):
         if not source.is_dir() and not source.is_file():
             raise InputError(f"{path}: no such file or folder.")
-        found = detect(source, options)
+        found = detect(source, options, earlier)
         into = Builder(source, found.format.name, options)
         into.has_pictures, into.parts = with_pictures, tuple(found.parts)
         if found.note:
             into.note(found.note)
-        for part in found.parts:
-            into.part_folder, into.part_split = part.folder, part.split
-            found.format.read(part.path, into)
-        return into.finish()
+        into.remedies = remedies(found.format)
+        for what, remedy in found.unread.items():
+            into.not_read(what, remedy)
+        with recording_reads(into.files_read):
+            for part in found.parts:
+                into.part_folder, into.part_split = part.folder, part.split
+                found.format.read(part.path, into)
+            return into.finish()
 
 
 def read_traced(
@@ -56,7 +65,7 @@ def read_traced(
     The `stand_ins` are read in place of some of its files.
     """
     into, traces = Builder(origin.source, origin.format, origin.options), {}
-    into.has_pictures, into.parts = False, origin.parts
+    into.has_pictures, into.parts, into.keeps_case = False, origin.parts, origin.keeps_case
     with _reading(origin.source), listening(None):
         for part in origin.parts:
             into.part_folder, into.part_split = part.folder, part.split

@@ -17,6 +17,7 @@ class Storage(Enum):
     SIDECARS = auto()
     FOLDER_NAMES = auto()
     ATTRIBUTES = auto()  # of ARFF files
+    ELEMENTS = auto()  # of CVAT's XML
     CLASS_INDEX = auto()  # a list of classes, and each image's numbers in it
 
 
@@ -43,7 +44,6 @@ class Format:
     Attributes
     ----------
     storage : None if its tags cannot be written back.
-    has_boxes : whether that is because its tags label boxes.
     part_suffixes : those of the files that it finds itself, which no export may replace.
     """
 
@@ -54,7 +54,6 @@ class Format:
     writers: tuple[Writer, ...] = ()
     claims: Callable[[Path], bool] | None = None
     storage: Storage | None = None
-    has_boxes: bool = False
     part_suffixes: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
 

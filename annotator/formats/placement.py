@@ -6,30 +6,32 @@ from functools import cache
 from pathlib import Path
 
 from annotator.collection import TEST, TRAIN, VALIDATION, Collection
-from annotator.formats.reading.header import PATH_COLUMN
+from annotator.formats.reading.cells import marks_cell
+from annotator.formats.reading.header import MARKS_COLUMN, PATH_COLUMN
 from annotator.formats.reading.locate import local_path
 
 
 def placement(collection: Collection, folder: Path) -> dict[str, Sequence[str]]:
-    """The column `split` if there is one, and `image_path` if the names need it from `folder`."""
+    """The columns `split`, `image_path` and `machine_tags`, each if it is needed in `folder`."""
     columns: dict[str, Sequence[str]] = {}
     if collection.has_split:
         columns["split"] = _splits(collection)
     if paths := _paths_from(folder, collection):
         columns[PATH_COLUMN] = paths
+    if marks := collection.machine_tags:
+        columns[MARKS_COLUMN] = [marks_cell(marks.get(image, ())) for image in collection.images]
     return columns
 
 
 def _splits(collection: Collection) -> list[str]:
-    """Readers test on the validation images only where no image is called test.
+    """Each image's split. Where no image is called test, readers test on the validation images.
 
-    Where that would change an image's part, as when every test image has been left out, the image
-    is called by the part that it plays.
+    So if every test image has been left out, those are called train, which is the part they play.
     """
     splits = [collection.split_of(row) for row in range(len(collection))]
     has_test = TEST in splits
     return [
-        (TEST if is_test else TRAIN) if split == VALIDATION and is_test == has_test else split
+        TRAIN if split == VALIDATION and not (has_test or is_test) else split
         for split, is_test in zip(splits, collection.is_test.tolist(), strict=True)
     ]
 

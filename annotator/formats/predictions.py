@@ -24,7 +24,6 @@ from annotator.formats.reading.cells import as_text
 from annotator.formats.reading.header import Row, filled, plain
 from annotator.formats.reading.locate import image_key, loose_file_name, loose_name
 from annotator.formats.tables.rows import Numbered, Table, fitted
-from annotator.tags import tag_key
 from annotator.utils.progress import say
 from annotator.wording import counted, listing
 
@@ -108,7 +107,7 @@ class _Scores:
         self.collection, self.name, self._any_scores = collection, name, any_scores
         self._value = _score if any_scores else _probability
         self.values = np.full(collection.labels.shape, np.nan, float if any_scores else np.float32)
-        self._columns = {tag_key(tag): at for at, tag in enumerate(collection.tags)}
+        self._columns = {collection.tag_key(tag): at for at, tag in enumerate(collection.tags)}
         self._foreign_tags: dict[str, None] = {}
         self._row = cache(self._find_row)
         # Images that were skipped or excluded may have predictions, and have no row.
@@ -117,7 +116,10 @@ class _Scores:
         self._spellings = cache(self._unique_spellings)
 
     def image_column(self, header: Sequence[str]) -> int | None:
-        free = [None if tag_key(name) in self._columns else plain(name) for name in header]
+        free = [
+            None if self.collection.tag_key(name) in self._columns else plain(name)
+            for name in header
+        ]
         if (named := _position(free, _IMAGE)) is not None:
             return named
         return _position([plain(name) for name in header], _IMAGE[:1])
@@ -129,7 +131,7 @@ class _Scores:
         is_long = tag is not None and score is not None
         if "kind" in names and is_long:
             raise InputError(f"{self.name}: these are an audit's findings, not predictions.")
-        if image is None and tag_key(header[0]) in self._columns:
+        if image is None and self.collection.tag_key(header[0]) in self._columns:
             raise InputError(f"{self.name}: no column names the images. {_LAYOUTS}")
         image = image or 0
         sample = list(islice(rows, _SAMPLE_ROWS))
@@ -153,7 +155,7 @@ class _Scores:
     def _tag_columns(self, header: list[str], image: int, sample: list[Row]) -> dict[int, int]:
         """For each of the table's columns that holds a tag, the collection's column."""
         others = [at for at in range(len(header)) if at != image]
-        if not any(tag_key(header[at]) in self._columns for at in others):
+        if not any(self.collection.tag_key(header[at]) in self._columns for at in others):
             raise InputError(
                 f"{self.name}: none of the columns {listing(header)} is a tag of the collection, "
                 f"which has {listing(self.collection.tags)}. {_LAYOUTS}"
@@ -161,7 +163,7 @@ class _Scores:
         columns: dict[int, int] = {}
         ignored = []
         for at in others:
-            if tag_key(header[at]) not in self._columns:
+            if self.collection.tag_key(header[at]) not in self._columns:
                 values = [_number(row[at]) for row in sample if at < len(row)]
                 if _ASIDE.fullmatch(plain(header[at])) or not any(0 < one < 1 for one in values):
                     ignored.append(header[at])
@@ -228,10 +230,10 @@ class _Scores:
         return {name: row for name, row in pairs if uses[name] == 1}
 
     def _column(self, tag: str) -> int:
-        if (column := self._columns.get(tag_key(tag))) is not None:
+        if (column := self._columns.get(self.collection.tag_key(tag))) is not None:
             return column
         # The tag may have gone with its last image, or by a decision.
-        if self.collection.skipped or tag_key(tag) in self.collection.verdicts:
+        if self.collection.skipped or self.collection.tag_key(tag) in self.collection.verdicts:
             self._foreign_tags[tag] = None
             return -1
         raise InputError(

@@ -6,7 +6,6 @@ from scipy import sparse
 from annotator.collection import Collection
 from annotator.review.snapshot import Snapshot
 from annotator.review.verdicts import decided, pair_matrix
-from annotator.tags import tag_key
 
 
 class CurrentTags:
@@ -25,8 +24,10 @@ class CurrentTags:
         current = now.collection
         self._learned = learned
         renamed = now.renamed_since(trained, with_merges=True)
-        spelling = {tag_key(tag): tag for tag in current.tags}
-        self.names = [spelling.get(tag_key(renamed.get(tag, tag)), "") for tag in learned.tags]
+        spelling = {current.tag_key(tag): tag for tag in current.tags}
+        self.names = [
+            spelling.get(current.tag_key(renamed.get(tag, tag)), "") for tag in learned.tags
+        ]
         self.name_of = dict(zip(learned.tags, self.names, strict=True))
         rarest_first = np.argsort(learned.tag_counts, kind="stable").tolist()
         self.column_of = {self.names[at]: at for at in rarest_first if self.names[at]}
@@ -54,5 +55,5 @@ class CurrentTags:
         answers = self.labels[rows, columns] if len(rows) else []
         for row, column, present in zip(rows, columns, answers, strict=True):
             tag, image = self._learned.tags[column], self._learned.images[row]
-            verdicts.setdefault(tag_key(tag), {})[image] = bool(present)
+            verdicts.setdefault(self._learned.tag_key(tag), {})[image] = bool(present)
         return verdicts

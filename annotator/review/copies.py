@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from annotator.formats.detect import EarlierReading
 from annotator.formats.files import read_collection
 from annotator.review.log import ReviewLog
 from annotator.review.recognition import register
@@ -14,13 +15,14 @@ from annotator.storage.records import Records
 
 
 def register_copy(log: ReviewLog, out: Path) -> None:
-    """Otherwise it would inherit the review, and an exclusion could pass to the picture's twin.
+    """Give a copy an empty review, or it would inherit exclusions that could pass to twins.
 
     It does keep a split that was made for the source.
     """
     source = log.source
     path = out / source.source.name if source.source.is_file() and out.is_dir() else out
-    copy = read_collection(path, source.origin.options, with_pictures=False)
+    earlier = EarlierReading.of(source.origin)
+    copy = read_collection(path, source.origin.options, earlier=earlier, with_pictures=False)
     sample, excluded = sample_of(Pictures(copy)), log.snapshot().collection.excluded
     entry = Entry(
         str(place_of(copy)), sample, reading=Reading.of(copy), marks=marks_of(copy, sample)
@@ -28,11 +30,11 @@ def register_copy(log: ReviewLog, out: Path) -> None:
     entry = replace(entry, started_untagged=source.origin.started_untagged)
     with transaction(write=True) as db:
         known = register.entries(db)
-        earlier = next((n for n, one in known.items() if one.place == entry.place), None)
-        if earlier is not None and register.step_ids(db, earlier):
+        former = next((n for n, one in known.items() if one.place == entry.place), None)
+        if former is not None and register.step_ids(db, former):
             return  # An earlier copy here was reviewed, and this one is an edit to it.
-        number = earlier or max(known) + 1
+        number = former or max(known) + 1
         register.save(db, number, replace(entry, seen=max(one.seen for one in known.values()) + 1))
         if not copy.has_split and (test := Records("splits", log.number).refresh(db).only):
-            kept = [one for one in test if Known(*one).name not in excluded]
-            Records("splits", number).refresh(db).set_only(db, kept)
+            staying = [one for one in test if Known(*one).name not in excluded]
+            Records("splits", number).refresh(db).set_only(db, staying)

@@ -11,17 +11,17 @@ from scipy import sparse
 
 from annotator.collection import TEST, VALIDATION, Collection
 from annotator.review.verdicts import pair_matrix, verdicts_on
-from annotator.tags import alphabetical, tag_key
+from annotator.tags import alphabetical
 
 Verdict = tuple[str, str, bool]
 
 
 def _columns_by_key(collection: Collection) -> dict[str, int]:
-    return {tag_key(tag): column for column, tag in enumerate(collection.tags)}
+    return {collection.tag_key(tag): column for column, tag in enumerate(collection.tags)}
 
 
 def rows_with(collection: Collection, tag: str) -> np.ndarray:
-    column = _columns_by_key(collection).get(tag_key(tag), -1)
+    column = _columns_by_key(collection).get(collection.tag_key(tag), -1)
     entries = np.flatnonzero(collection.labels.indices == column)
     return np.searchsorted(collection.labels.indptr, entries, side="right") - 1
 
@@ -32,7 +32,7 @@ def with_pairs_set(collection: Collection, verdicts: Iterable[Verdict]) -> Colle
     answers = {}
     for image, tag, present in verdicts:
         if (row := collection.row_of.get(image)) is not None:
-            column = columns.setdefault(tag_key(tag), len(tags))
+            column = columns.setdefault(collection.tag_key(tag), len(tags))
             if column == len(tags):
                 tags.append(tag)
             answers[row, column] = present
@@ -54,7 +54,7 @@ def images_with(collection: Collection, tag: str) -> list[str]:
 def tags_given(collection: Collection, image: str) -> set[str]:
     """The keys of an image's own tags; none for an image that is not there."""
     row = collection.row_of.get(image)
-    return set() if row is None else set(map(tag_key, collection.tags_of(row)))
+    return set() if row is None else set(map(collection.tag_key, collection.tags_of(row)))
 
 
 def untouched(collection: Collection, images: Iterable[str]) -> set[str]:
@@ -66,19 +66,21 @@ def untouched(collection: Collection, images: Iterable[str]) -> set[str]:
 
 def machine_tagged(collection: Collection, tag: str) -> list[str]:
     marked = collection.machine_tags.items()
-    return [image for image, tags in marked if tag_key(tag) in map(tag_key, tags)]
+    return [
+        image for image, tags in marked if collection.tag_key(tag) in map(collection.tag_key, tags)
+    ]
 
 
 def respelled(collection: Collection, spellings: Iterable[str]) -> Collection:
     """With each of these tags in this letter case."""
-    spelling = {tag_key(tag): tag for tag in spellings}
+    spelling = {collection.tag_key(tag): tag for tag in spellings}
     if not spelling:
         return collection
     machine_tags = {
-        image: [spelling.get(tag_key(tag), tag) for tag in tags]
+        image: [spelling.get(collection.tag_key(tag), tag) for tag in tags]
         for image, tags in collection.machine_tags.items()
     }
-    tags = [spelling.get(tag_key(tag), tag) for tag in collection.tags]
+    tags = [spelling.get(collection.tag_key(tag), tag) for tag in collection.tags]
     return updated(_relabelled(collection, tags, collection.labels), machine_tags=machine_tags)
 
 
@@ -88,8 +90,8 @@ def with_verdicts(
     """With these answers as the last word on their pairs; None takes the last word back."""
     touched: dict[str, dict[str, bool]] = {}
     for image, tag, present in answers:
-        if (own := touched.get(tag_key(tag))) is None:
-            own = touched[tag_key(tag)] = dict(verdicts_on(collection, tag))
+        if (own := touched.get(collection.tag_key(tag))) is None:
+            own = touched[collection.tag_key(tag)] = dict(verdicts_on(collection, tag))
         if present is None:
             own.pop(image, None)
         else:
@@ -105,7 +107,10 @@ def with_marks_renamed(collection: Collection, tag: str, target: str, merges: bo
 
     def renamed(tags_on: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
         return {
-            image: [target if tag_key(one) == tag_key(tag) else one for one in tags]
+            image: [
+                target if collection.tag_key(one) == collection.tag_key(tag) else one
+                for one in tags
+            ]
             for image, tags in tags_on.items()
         }
 
@@ -119,7 +124,9 @@ def with_machine_tags(collection: Collection, pairs: Iterable[Verdict]) -> Colle
     for image, tag, present in pairs:
         own = changed.get(image, old.get(image, ()))
         if (present or own) and image in collection.row_of:
-            changed[image] = [one for one in own if tag_key(one) != tag_key(tag)]
+            changed[image] = [
+                one for one in own if collection.tag_key(one) != collection.tag_key(tag)
+            ]
             if present:
                 changed[image] = [*changed[image], tag]
     if not changed:
@@ -136,9 +143,10 @@ def with_splits(collection: Collection, moves: Iterable[tuple[str, str]]) -> Col
     validation = collection.validation.difference(split_of)
     validation |= {image for image, split in split_of.items() if split == VALIDATION}
     is_test = collection.is_test & ~_among(collection, collection.validation)
+    tests_on_both = is_test.any() and (is_test != collection.is_test).any()
     for image, split in split_of.items():
         is_test[collection.row_of[image]] = split == TEST
-    is_test = is_test if is_test.any() else _among(collection, validation)
+    is_test |= _among(collection, validation if tests_on_both or not is_test.any() else ())
     has_split = collection.has_split or bool(is_test.any())
     return updated(collection, is_test=is_test, validation=validation, has_split=has_split)
 
@@ -156,10 +164,10 @@ def with_exclusions(collection: Collection, answers: Iterable[tuple[str, bool]])
 
 
 def with_machine_tags_given(collection: Collection) -> Collection:
-    """The collection with its machine tags among the others, as an export writes them."""
+    """The collection as an export writes it: machine tags are among the others, and marked."""
     marked = collection.machine_tags.items()
     pairs = [(image, tag, True) for image, tags in marked for tag in tags]
-    return updated(with_pairs_set(collection, pairs), machine_tags={})
+    return with_pairs_set(collection, pairs)
 
 
 def _relabelled(collection: Collection, tags: list[str], labels: sparse.csr_array) -> Collection:

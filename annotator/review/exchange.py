@@ -14,7 +14,6 @@ from annotator.review.recognition.pictures import Known
 from annotator.review.snapshot import IMPORTED, Action
 from annotator.review.steps import Rule, SourceEdit, Step, is_name, step_from_json
 from annotator.review.tracked import not_found
-from annotator.tags import tag_key, tag_keys
 
 FORMAT = "annotator-review"
 VERSION = 2
@@ -123,14 +122,14 @@ def _append_new(
         settled = {
             here
             for here, one in theirs.items()
-            if one.tags is not None and tag_keys(one.tags) == tags_given(current, here)
+            if one.tags is not None and current.tag_keys(one.tags) == tags_given(current, here)
         }
         for step in document.steps:
             if step.id in ids:
                 continue
             ids.add(step.id)
             step = step.renamed(names.__getitem__)
-            if isinstance(step, Rule) and step.images and not _only_respells(step):
+            if isinstance(step, Rule) and step.images and not step.only_respells(current):
                 step = replace(step, images=[one for one in step.images if one not in settled])
             step = step.bound(current)
             before, current = current, step.apply(current)
@@ -139,10 +138,6 @@ def _append_new(
                 steps.append(step)
         log.append(db, steps, absent)
     return steps
-
-
-def _only_respells(rule: Rule) -> bool:
-    return tag_key(rule.tag) == tag_key(rule.target)
 
 
 def _names_here(log: ReviewLog, document: Document) -> dict[str, str]:

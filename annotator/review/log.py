@@ -16,7 +16,6 @@ from annotator.review.steps import Decide, Rename, Speller, Step, replay, step_f
 from annotator.review.tracked import DROPPED, FOUND, Tracked
 from annotator.storage.database import store_file, transaction
 from annotator.storage.records import Records
-from annotator.tags import tag_key
 from annotator.utils import limits
 from annotator.utils.collector import collector_paused
 
@@ -110,7 +109,10 @@ class ReviewLog:
             for step in reversed(wanted[-1].steps):
                 if isinstance(step, Rename):
                     images = (self.images[name] for name in step.touched())
-                    self._store(db, [one.after_undoing(step.tag, step.target) for one in images])
+                    self._store(
+                        db,
+                        [one.after_undoing(step.tag, step.target, self.source) for one in images],
+                    )
         return wanted[-1].describe()
 
     @contextmanager
@@ -121,7 +123,9 @@ class ReviewLog:
         """
         with self.writing() as (db, _):
             before = {name: self.images[name] for name in tags.keys() & self.images.keys()}
-            self._store(db, [one.exported_with(tags[name]) for name, one in before.items()])
+            self._store(
+                db, [one.exported_with(tags[name], self.source) for name, one in before.items()]
+            )
         try:
             yield
         except InputError:
@@ -216,14 +220,14 @@ class ReviewLog:
     def speller(self) -> Speller:
         """Gives a typed tag as the collection spells it, or trimmed if it is new."""
         tags = (*self.source.tags, *self._recent[-1].collection.tags)
-        known = {tag_key(tag): tag for tag in tags}
+        known = {self.source.tag_key(tag): tag for tag in tags}
 
         def spell(tag: str) -> str:
             if not tag.strip():
                 raise InputError("A tag cannot be empty.")
-            if ";" in tag and tag_key(tag) not in known:
+            if ";" in tag and self.source.tag_key(tag) not in known:
                 raise InputError(f"“{tag}”: a semicolon separates tags. Enter them one by one.")
             limits.check(len(tag), limits.TAG_CHARACTERS, "characters a tag", f"“{tag[:30]}…”")
-            return known.setdefault(tag_key(tag), tag.strip())
+            return known.setdefault(self.source.tag_key(tag), tag.strip())
 
         return spell

@@ -20,7 +20,6 @@ from annotator.review.verdicts import verdicts_on
 from annotator.storage.cache import digest
 from annotator.storage.database import store_file, transaction
 from annotator.storage.records import Records
-from annotator.tags import tag_key, tag_keys
 from annotator.utils.progress import say
 from annotator.wording import counted
 
@@ -46,7 +45,7 @@ def merge(
     if not images.by_id:
         return log
     stamps, source = tracked.listing(pictures), pictures.collection
-    names = "\0".join((*source.images, "", *sorted(source.validation)))
+    names = "\0".join((*source.images, "", *sorted(source.validation), repr(source.machine_tags)))
     content = digest(
         stamps, names, source.tags, source.labels, source.is_test, source.origin.is_split_made
     )
@@ -121,8 +120,11 @@ def _source_edits(
     for old, new in changed:
         steps = steps_on[new.name]
         edits = list(_other_edits(now.collection, old, new, steps))
-        if tag_keys(new.tags) not in (tag_keys(old.tags), _keys_shown(now.collection, new.name)):
-            if old.export_held(new.tags) < 0:
+        if log.source.tag_keys(new.tags) not in (
+            log.source.tag_keys(old.tags),
+            _keys_shown(now.collection, new.name),
+        ):
+            if old.export_held(new.tags, log.source) < 0:
                 edits += _tag_edits(now.collection, old, new, steps)
             else:
                 outdated += 1
@@ -139,9 +141,16 @@ def _source_edits(
     recorded: list[Step] = []
     for (standing, action), rows in sorted(groups.items()):
         step = SourceEdit(overrules=standing > 0, is_conflict=standing == _CONFLICTS, **rows)
-        if action in machine_actions and (added := [row for row in step.verdicts if row[2]]):
-            recorded.append(Suggest(added, action=action))
-            step = replace(step, verdicts=[row for row in step.verdicts if not row[2]])
+        added = {
+            (image, tag, True)
+            for image, tag, present in step.verdicts
+            if present
+            and (action in machine_actions or tag in log.source.machine_tags.get(image, ()))
+        }
+        if added:
+            marked = Suggest(sorted(added), reason="marked in the source")
+            recorded.append(replace(marked, action=action or marked.id))
+            step = replace(step, verdicts=[row for row in step.verdicts if row not in added])
         if step.touched():
             recorded.append(replace(step, action=action or step.id))
         if standing == _OVERRULES:
@@ -154,26 +163,31 @@ def _tags_shown(collection: Collection, image: str) -> list[str]:
 
 
 def _keys_shown(collection: Collection, image: str) -> set[str]:
-    return tag_keys(_tags_shown(collection, image))
+    return collection.tag_keys(_tags_shown(collection, image))
 
 
 def _tag_edits(
     current: Collection, old: Tracked, new: Tracked, steps: Sequence[Step]
 ) -> Iterator[_Edit]:
-    image, was, now = new.name, tag_keys(old.tags), tag_keys(new.tags)
-    shown, first = _keys_shown(current, image), tag_keys(new.first_tags)
-    spelling = {tag_key(tag): tag for tag in (*_tags_shown(current, image), *(new.tags or ()))}
+    image, was, now = new.name, current.tag_keys(old.tags), current.tag_keys(new.tags)
+    shown, first = (
+        _keys_shown(current, image),
+        current.tag_keys([*(new.first_tags or ()), *new.first_machine_tags]),
+    )
+    spelling = {
+        current.tag_key(tag): tag for tag in (*_tags_shown(current, image), *(new.tags or ()))
+    }
     # A rule that the source does not hold yet falls with the tags that it rests on.
     edited, gone, ruled, unwritten = set(was ^ now), set(was - now), set[str](), set[str]()
     last_edit = {
-        tag_key(tag): at
+        current.tag_key(tag): at
         for at, step in enumerate(steps)
         if isinstance(step, SourceEdit)
         for tag in step.tags_on.get(image, ())
     }
     for at, step in enumerate(steps):
         if isinstance(step, Rule):
-            tag, target = pair = tag_key(step.tag), tag_key(step.target)
+            tag, target = pair = current.tag_key(step.tag), current.tag_key(step.target)
             reached = pair if isinstance(step, Rename) else (target,)
             ruled.update(reached)
             is_written = target in was and (isinstance(step, Imply) or tag not in was)
@@ -198,7 +212,7 @@ def _other_edits(
     image = new.name
     if old.tags != new.tags:
         for tag in set(new.tags or ()).difference(old.tags or (), _tags_shown(current, image)):
-            if tag_key(tag) in tag_keys(old.tags):
+            if current.tag_key(tag) in current.tag_keys(old.tags):
                 yield _UNRELATED, "spellings", (image, tag)
     if new.split not in ("", old.split, current.split_of(current.row_of[image])):
         standing = _CONFLICTS if old.split in ("", new.first_split) else _OVERRULES

@@ -13,7 +13,6 @@ from annotator.review.tracked import DROPPED, IGNORED, LOST, Tracked
 from annotator.review.verdicts import verdicts_on
 from annotator.storage.database import transaction
 from annotator.storage.records import Records
-from annotator.tags import tag_key
 from annotator.wording import counted, listing
 
 
@@ -49,7 +48,10 @@ def conflicts(now: Snapshot) -> list[Conflict]:
         if isinstance(step, SourceEdit) and step.is_conflict:
             for image, tag, present in step.verdicts:
                 is_open = image in collection.row_of and image not in verdicts_on(collection, tag)
-                if is_open and (tag_key(tag) in tags_given(collection, image)) == present:
+                if (
+                    is_open
+                    and (collection.tag_key(tag) in tags_given(collection, image)) == present
+                ):
                     sides = (f"not “{tag}”", f"“{tag}”")
                     found.append(Conflict(image, sides[not present], sides[present], step.action))
             for image, split in step.moves:
@@ -130,8 +132,8 @@ def notes(log: ReviewLog) -> list[str]:
     sentences = []
     if count := sum(map(len, log.snapshot().collection.machine_tags.values())):
         sentences.append(
-            f"Holds {counted(count, 'machine tag')}. Until you confirm one, it is exported, but "
-            "neither counted nor learned from."
+            f"Holds {counted(count, 'machine tag')}. Until you confirm one, it is neither "
+            "counted nor learned from."
         )
     if found := conflicts(log.snapshot()):
         sentences.append(f"{conflict_sentence(found)} See `annotator history`.")

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
-from annotator.formats.files import read_collection
+from annotator.formats.detect import EarlierReading
 from annotator.review import exchange, notices
 from annotator.review.log import ReviewLog
 from annotator.review.merge import merge
 from annotator.review.recognition import register
+from annotator.review.recognition.earlier_reading import read_as_reviewed
 from annotator.review.recognition.identity import as_known, recognise
 from annotator.review.recognition.pictures import Pictures
 from annotator.review.split import further_test_rows, with_stored_split
@@ -35,13 +36,15 @@ def open_review(
     by_name: bool = False,
     continues: int | None = None,
     exported: bool = False,
+    earlier: EarlierReading | None = None,
 ) -> ReviewLog:
     """Read a source, and merge its review with it.
 
-    `continues` is the review that it is known to have. The rest are as for `merge`.
+    `continues` is the review that it is known to have. A folder is read as it was `earlier`.
+    The rest are as for `merge`.
     """
     read_at = time.time_ns()
-    pictures = Pictures(read_collection(source_path(source), options or DEFAULT_OPTIONS))
+    pictures = Pictures(read_as_reviewed(source_path(source), options or DEFAULT_OPTIONS, earlier))
     number = recognise(pictures, continues)
     unsplit = pictures.collection = as_known(pictures.collection, number)
     pictures.collection = with_stored_split(pictures, number)
@@ -61,7 +64,12 @@ def reopened(
     """Open the source as it is on disk now. If it `is_same`, its review is not looked for."""
     origin, number = log.source.origin, log.number if is_same else None
     return open_review(
-        origin.source, origin.options, by_name=by_name, continues=number, exported=exported
+        origin.source,
+        origin.options,
+        by_name=by_name,
+        continues=number,
+        exported=exported,
+        earlier=EarlierReading.of(origin),
     )
 
 

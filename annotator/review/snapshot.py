@@ -15,7 +15,6 @@ from annotator.errors import InputError
 from annotator.review.edits import Verdict, rows_with
 from annotator.review.steps import Rename, SourceEdit, Step
 from annotator.review.verdicts import decided, verdicts_on
-from annotator.tags import tag_key
 from annotator.wording import counted
 
 if TYPE_CHECKING:
@@ -117,7 +116,9 @@ class Snapshot:
 
     def outcome(self, image: str, tag: str, present: bool) -> str:
         """What became of the proposal to make a tag present or absent: accepted, rejected or ""."""
-        if (tag_key(tag) in map(tag_key, self.tags_of(image))) == present:
+        if (
+            self.collection.tag_key(tag) in map(self.collection.tag_key, self.tags_of(image))
+        ) == present:
             return "accepted"
         return "rejected" if image in verdicts_on(self.collection, tag) else ""
 

@@ -18,7 +18,6 @@ from annotator.errors import InputError
 from annotator.review import edits
 from annotator.review.edits import Verdict, images_with, machine_tagged, tags_given
 from annotator.review.verdicts import is_marked_absent, verdicts_on
-from annotator.tags import tag_key
 from annotator.wording import counted
 
 # Gives a typed tag as the collection spells it.
@@ -172,7 +171,7 @@ class Decide(_Pairs):
 
     def _changes(self, current: Collection, image: str, tag: str, present: bool) -> bool:
         is_decided = verdicts_on(current, tag).get(image) == present
-        return not is_decided or (tag_key(tag) in tags_given(current, image)) != present
+        return not is_decided or (current.tag_key(tag) in tags_given(current, image)) != present
 
     def apply(self, collection: Collection) -> Collection:
         partly = collection.partly_tagged | edits.untouched(collection, self.touched())
@@ -203,9 +202,9 @@ class Suggest(_Pairs):
         return 0
 
     def _changes(self, current: Collection, image: str, tag: str, present: bool) -> bool:
-        if tag_key(tag) in map(tag_key, current.machine_tags.get(image, ())):
+        if current.tag_key(tag) in map(current.tag_key, current.machine_tags.get(image, ())):
             return not present
-        is_settled = image in verdicts_on(current, tag) or tag_key(tag) in tags_given(
+        is_settled = image in verdicts_on(current, tag) or current.tag_key(tag) in tags_given(
             current, image
         )
         return present and not (is_settled or is_marked_absent(current, image, tag))
@@ -248,6 +247,9 @@ class Rule(Step):
     def size(self) -> int:
         return 1
 
+    def only_respells(self, collection: Collection) -> bool:
+        return collection.tag_key(self.tag) == collection.tag_key(self.target)
+
     def _holders(self, having: Iterable[str]) -> set[str]:
         """An image that lost the tag, as when an earlier step is undone, is passed over."""
         return set(having).intersection(self.images or ())
@@ -275,12 +277,12 @@ class Rename(Rule):
         if self.images is not None:
             return self
         images = [*images_with(current, self.tag), *machine_tagged(current, self.tag)]
-        others = set(map(tag_key, current.tags)) - {tag_key(self.tag)}
-        return replace(self, images=images, merges=tag_key(self.target) in others)
+        others = set(map(current.tag_key, current.tags)) - {current.tag_key(self.tag)}
+        return replace(self, images=images, merges=current.tag_key(self.target) in others)
 
     def apply(self, collection: Collection) -> Collection:
         tag, target = self.tag, self.target
-        if tag_key(tag) == tag_key(target):
+        if self.only_respells(collection):
             return edits.respelled(collection, [target])
         holders = self._holders(images_with(collection, tag))
         answers: list[tuple[str, str, bool | None]] = [(image, target, None) for image in holders]

@@ -13,7 +13,6 @@ from scipy import sparse
 from annotator.collection import Collection
 from annotator.review import edits
 from annotator.review.recognition.pictures import Known, Pictures
-from annotator.tags import tag_key, tag_keys
 
 # A dropped image was excluded and has since left the source. An ignored one is lost, and the
 # user has been told.
@@ -25,7 +24,8 @@ class Tracked(NamedTuple):
     """An image that steps call `ref`, whatever its `name` becomes.
 
     `first_tags` and `first_split` are what the user saw before the first step on it; the steps
-    are replayed over those. `tags` and `split` are what the source said when it was last read.
+    are replayed over those, and over `first_machine_tags`.
+    `tags` and `split` are what the source said when it was last read, machine tags included.
     `exports` are the keys of the tags that exports have given it since, oldest first.
     `undone_renames` gives, by the key of a tag that the source has from a rename which was then
     undone, the name that it is to have again.
@@ -43,6 +43,7 @@ class Tracked(NamedTuple):
     split: str = ""
     exports: Sequence[Sequence[str]] = ()
     undone_renames: Mapping[str, str] = {}
+    first_machine_tags: Sequence[str] = ()
 
     @property
     def known(self) -> Known:
@@ -52,15 +53,18 @@ class Tracked(NamedTuple):
         """This image as the source has it now."""
         source, now = pictures.collection, pictures.known(row)
         tags, split, file = source.tags_of(row), source.split_of(row), source.files[row]
-        is_new, keys = self.first_tags is None, tag_keys(tags)
-        exports = self.exports[self.export_held(tags) + 1 :]
+        own, marked = tags, list(source.machine_tags.get(now.name, ()))
+        tags = own + marked
+        is_new, keys = self.first_tags is None, source.tag_keys(tags)
+        exports = self.exports[self.export_held(tags, source) + 1 :]
         return self._replace(
             name=now.name,
             key=now.key or self.key,
             stamp=now.stamp,
             status=FOUND,
             file=str(file).removeprefix(f"{_folder(source)}{os.sep}") if file else None,
-            first_tags=tags if is_new else self.first_tags,
+            first_tags=own if is_new else self.first_tags,
+            first_machine_tags=marked if is_new else self.first_machine_tags,
             first_split=split if is_new else self.first_split,
             tags=tags,
             split="" if source.origin.is_split_made else split,
@@ -68,24 +72,28 @@ class Tracked(NamedTuple):
             undone_renames={key: tag for key, tag in self.undone_renames.items() if key in keys},
         )
 
-    def export_held(self, tags: Sequence[str] | None) -> int:
+    def export_held(self, tags: Sequence[str] | None, source: Collection) -> int:
         """The place among `exports` of the one that the source now holds with `tags`, or -1."""
-        keys = sorted(tag_keys(tags))
-        is_change = set(keys) != tag_keys(self.tags)
+        keys = sorted(source.tag_keys(tags))
+        is_change = set(keys) != source.tag_keys(self.tags)
         return self.exports.index(keys) if is_change and keys in self.exports else -1
 
-    def exported_with(self, tags: Sequence[str]) -> "Tracked":
-        keys = sorted(tag_keys(tags))
+    def exported_with(self, tags: Sequence[str], source: Collection) -> "Tracked":
+        keys = sorted(source.tag_keys(tags))
         return self._replace(
             exports=[*(one for one in self.exports if one != keys), keys][-_EXPORTS_KEPT:]
         )
 
-    def after_undoing(self, tag: str, target: str) -> "Tracked":
+    def after_undoing(self, tag: str, target: str, source: Collection) -> "Tracked":
         """This image once the rename of `tag` to `target` is undone, which the source may hold."""
-        names = {key: self.undone_renames.get(key, key) for key in tag_keys(self.tags)}
-        if tag_key(tag) in map(tag_key, names.values()):
+        names = {key: self.undone_renames.get(key, key) for key in source.tag_keys(self.tags)}
+        if source.tag_key(tag) in map(source.tag_key, names.values()):
             return self
-        back = {key: tag for key, name in names.items() if tag_key(name) == tag_key(target)}
+        back = {
+            key: tag
+            for key, name in names.items()
+            if source.tag_key(name) == source.tag_key(target)
+        }
         return self._replace(undone_renames={**self.undone_renames, **back})
 
 
@@ -117,18 +125,25 @@ def with_dropped(source: Collection, dropped: Sequence[Tracked]) -> Collection:
 
 def before_review(source: Collection, tracked: Iterable[tuple[str, Tracked]]) -> Collection:
     """The source with these images, each under the name given, as they were before any step."""
-    pairs, spellings, moves = [], set(), []
+    pairs, spellings, moves, marks = [], set(), [], []
     for name, one in tracked:
         row = source.row_of[name]
         if one.first_tags is not None and one.first_tags != (tags := source.tags_of(row)):
-            now = set(map(tag_key, tags))
+            now = set(map(source.tag_key, tags))
             pairs += [(name, tag, False) for tag in tags]
             pairs += [(name, tag, True) for tag in one.first_tags]
-            spellings |= {tag for tag in one.first_tags if tag_key(tag) in now and tag not in tags}
+            spellings |= {
+                tag for tag in one.first_tags if source.tag_key(tag) in now and tag not in tags
+            }
+        if one.first_tags is not None and [*one.first_machine_tags] != (
+            tags := [*source.machine_tags.get(name, ())]
+        ):
+            marks += [(name, tag, False) for tag in tags]
+            marks += [(name, tag, True) for tag in one.first_machine_tags]
         if not source.origin.is_split_made and one.first_split not in ("", source.split_of(row)):
             moves.append((name, one.first_split))
     restored = edits.respelled(edits.with_pairs_set(source, pairs), sorted(spellings))
-    restored = edits.with_splits(restored, moves)
+    restored = edits.with_machine_tags(edits.with_splits(restored, moves), marks)
     return edits.updated(restored, excluded=frozenset()) if source.excluded else restored
 
 

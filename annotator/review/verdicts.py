@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from annotator.collection import Collection
-from annotator.tags import tag_key
 
 
 def pair_matrix(pairs: Any, shape: tuple[int, int]) -> sparse.csr_array:
@@ -21,7 +20,7 @@ def pair_matrix(pairs: Any, shape: tuple[int, int]) -> sparse.csr_array:
 
 def verdicts_on(collection: Collection, tag: str) -> Mapping[str, bool]:
     """The images on which the tag was confirmed (True) or ruled out (False)."""
-    return collection.verdicts.get(tag_key(tag), {})
+    return collection.verdicts.get(collection.tag_key(tag), {})
 
 
 def _answered(collection: Collection, answers: set[bool]) -> sparse.csr_array:
@@ -38,14 +37,15 @@ def _marked(collection: Collection, tags_on: Mapping[str, Sequence[str]]) -> spa
     """The pairs that the source marks, less those that an image has been given since."""
     row_of = collection.row_of
     column_of = {
-        tag_key(tag): column for column, tag in enumerate(collection.tags if tags_on else ())
+        collection.tag_key(tag): column
+        for column, tag in enumerate(collection.tags if tags_on else ())
     }
     pairs = [
         (row_of[image], column)
         for image, tags in tags_on.items()
         if image in row_of
         for tag in tags
-        if (column := column_of.get(tag_key(tag))) is not None
+        if (column := column_of.get(collection.tag_key(tag))) is not None
     ]
     marked = pair_matrix(pairs, collection.labels.shape)
     return marked > collection.labels if pairs else marked
@@ -68,4 +68,4 @@ def confirmed_absent(collection: Collection) -> sparse.csr_array:
 
 
 def is_marked_absent(collection: Collection, image: str, tag: str) -> bool:
-    return tag_key(tag) in map(tag_key, collection.absent.get(image, ()))
+    return collection.tag_key(tag) in map(collection.tag_key, collection.absent.get(image, ()))

@@ -5,17 +5,31 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from annotator.collection import Collection
+from annotator.formats.format import Storage
+from annotator.formats.registry import format_of
 from annotator.review.edits import images_with, with_machine_tags_given
 from annotator.review.log import ReviewLog
 from annotator.review.snapshot import Snapshot
 from annotator.review.steps import Rename
-from annotator.tags import TagEdit, tag_key, tag_keys
+from annotator.review.verdicts import verdicts_on
+from annotator.tags import TagEdit, TagKey
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Author(Enum):
+    """Who says that an image has a tag."""
+
+    FILE = auto()
+    REVIEWER = auto()
+    MODEL = auto()
+    FOLDER = auto()  # A guess from a folder's name.
 
 
 @dataclass(frozen=True)
@@ -24,7 +38,8 @@ class Changes:
 
     Attributes
     ----------
-    source, result : what the files hold, and what an export is to be read as.
+    source, result : what the files hold, and what an export is to be read as. In both, the
+        machine tags are among the labels as well as in `machine_tags`.
     edits : of each image whose tags change, or that is restored.
     renames : by key, the new name of each tag that no image keeps under its old one. Where
         the source has that name too, the two merge.
@@ -33,6 +48,7 @@ class Changes:
         of them until an image is moved, and is then written whole.
     dropped, restored : the images that are excluded, and those put back after an export.
     reviewed : every image that a step names, whether or not the source holds the step already.
+    writes_guesses : whether the user has asked for folders' names to become keywords.
     """
 
     source: Collection
@@ -44,6 +60,7 @@ class Changes:
     dropped: Set[str] = frozenset()
     restored: Sequence[str] = ()
     reviewed: Set[str] = frozenset()
+    writes_guesses: bool = False
 
     @property
     def images(self) -> set[str]:
@@ -52,8 +69,8 @@ class Changes:
 
     @property
     def new_tags(self) -> list[str]:
-        known = tag_keys(self.source.tags)
-        return [tag for tag in self.result.tags if tag_key(tag) not in known]
+        known = self.source.tag_keys(self.source.tags)
+        return [tag for tag in self.result.tags if self.source.tag_key(tag) not in known]
 
     @property
     def in_own_layout(self) -> Collection:
@@ -68,6 +85,35 @@ class Changes:
     def tags_of(self, image: str) -> list[str]:
         return self.result.tags_of(self.result.row_of[image])
 
+    @cached_property
+    def remarked(self) -> set[str]:
+        """The images on which other tags are machine tags than the source says."""
+        old, new = self.source.machine_tags, self.result.machine_tags
+        images = (one for one in {*old, *new} if one in self.result.row_of)
+        return {one for one in images if set(old.get(one, ())) != set(new.get(one, ()))}
+
+    @property
+    def withholds_guesses(self) -> bool:
+        """Whether sidecars and photos get only what was decided, and no folder's name."""
+        return format_of(self.source).storage is Storage.FOLDER_NAMES and not self.writes_guesses
+
+    def author(self, image: str, tag: str) -> Author:
+        if tag in self.result.machine_tags.get(image, ()):
+            return Author.MODEL
+        if tag in self.edits.get(image, TagEdit()).added or verdicts_on(self.result, tag).get(
+            image
+        ):
+            return Author.REVIEWER
+        is_guess = format_of(self.source).storage is Storage.FOLDER_NAMES
+        return Author.FOLDER if is_guess else Author.FILE
+
+    def keywords_of(self, image: str) -> list[str]:
+        """The tags to write beside a photo, or into it."""
+        tags = self.tags_of(image)
+        if self.withholds_guesses:
+            return [tag for tag in tags if self.author(image, tag) is not Author.FOLDER]
+        return tags
+
     def new_tag_lists(self) -> dict[str, list[str]]:
         return {image: self.tags_of(image) for image in self.edits}
 
@@ -75,12 +121,17 @@ class Changes:
         """Columns or classes under their new names. One that merges with another keeps its own."""
         free, last = self.renames, None
         while free != last:  # A name that stays may in turn be in the way of another.
-            free, last = TagEdit(renamed=free).in_list(names).renamed, free
-        known = tag_keys(self.source.tags)
+            free, last = (
+                TagEdit(renamed=free, tag_key=self.source.tag_key).in_list(names).renamed,
+                free,
+            )
+        known = self.source.tag_keys(self.source.tags)
         respelled = (tag for tag in self.result.tags if tag not in self.source.column_of)
-        new = {tag_key(tag): tag for tag in respelled if tag_key(tag) in known}
+        new = {
+            self.source.tag_key(tag): tag for tag in respelled if self.source.tag_key(tag) in known
+        }
         new.update(free)
-        return [new.get(tag_key(name), name) for name in names]
+        return [new.get(self.source.tag_key(name), name) for name in names]
 
     def table(self) -> pd.DataFrame:
         """A row for each change: `image`, `tag` and `change`."""
@@ -102,19 +153,29 @@ class Changes:
         return pd.DataFrame(rows, columns=["image", "tag", "change"])
 
 
-def changes_of(log: ReviewLog, now: Snapshot | None = None) -> Changes:
-    """The changes that the review has made by `now`, which is by default its last step."""
-    now, read = now or log.snapshot(), log.source
-    result = with_machine_tags_given(now.included)
+def changes_of(
+    log: ReviewLog, now: Snapshot | None = None, people_only: Set[str] = frozenset()
+) -> Changes:
+    """The changes that the review has made by `now`, which is by default its last step.
+
+    The machine tags of the images in `people_only` are left out.
+    """
+    now, read = now or log.snapshot(), with_machine_tags_given(log.source)
+    marks = {
+        one: tags
+        for one, tags in now.included.machine_tags.items()
+        if one in now.included.row_of and one not in people_only
+    }
+    result = with_machine_tags_given(replace(now.included, machine_tags=marks))
     source = replace(read, has_split=False) if read.origin.is_split_made else read
     steps_on = defaultdict(list)
     for step in (one for one in now.steps if isinstance(one, Rename)):
         for image in step.touched():
             steps_on[image].append(step)
     reviewed = {*log.images, *(image for step in now.steps for image in step.touched())}
-    spellings = {tag_key(tag): tag for tag in result.tags}
-    respelled = [tag for tag in source.tags if spellings.get(tag_key(tag), tag) != tag]
-    images = reviewed.union(*(images_with(source, tag) for tag in respelled))
+    spellings = {source.tag_key(tag): tag for tag in result.tags}
+    respelled = [tag for tag in source.tags if spellings.get(source.tag_key(tag), tag) != tag]
+    images = reviewed.union(people_only, *(images_with(source, tag) for tag in respelled))
     images = images.intersection(result.images)
 
     edits, moved, successors = {}, {}, defaultdict[str, Counter[str]](Counter)
@@ -122,8 +183,11 @@ def changes_of(log: ReviewLog, now: Snapshot | None = None) -> Changes:
         row, here = source.row_of.get(image), result.row_of[image]
         had = [] if row is None else source.tags_of(row)
         undone = log.images[image].undone_renames if image in log.images else {}
-        names = {tag_key(tag): _followed(tag, undone, steps_on[image]) for tag in had}
-        if edit := _edit(had, result.tags_of(here), names):
+        names = {
+            source.tag_key(tag): _followed(tag, undone, steps_on[image], source.tag_key)
+            for tag in had
+        }
+        if edit := _edit(had, result.tags_of(here), names, source.tag_key):
             edits[image] = edit
             for key in {*edit.removed, *edit.renamed}:
                 successors[key][edit.renamed.get(key, names[key])] += 1
@@ -139,7 +203,7 @@ def changes_of(log: ReviewLog, now: Snapshot | None = None) -> Changes:
     return Changes(source, result, edits, renames, moved, splits, dropped, restored, reviewed)
 
 
-def _followed(tag: str, undone: Mapping[str, str], steps: Iterable[Rename]) -> str:
+def _followed(tag: str, undone: Mapping[str, str], steps: Iterable[Rename], tag_key: TagKey) -> str:
     """The name that the log gives to a tag which the source has on an image."""
     name = undone.get(tag_key(tag), tag)
     for step in steps:
@@ -147,7 +211,9 @@ def _followed(tag: str, undone: Mapping[str, str], steps: Iterable[Rename]) -> s
     return name
 
 
-def _edit(had: Sequence[str], tags: Sequence[str], names: Mapping[str, str]) -> TagEdit:
+def _edit(
+    had: Sequence[str], tags: Sequence[str], names: Mapping[str, str], tag_key: TagKey
+) -> TagEdit:
     wanted, renamed = {tag_key(tag): tag for tag in tags}, {}
     for tag in had:
         key, new = tag_key(tag), tag_key(names[tag_key(tag)])
@@ -156,7 +222,7 @@ def _edit(had: Sequence[str], tags: Sequence[str], names: Mapping[str, str]) -> 
         if (name := wanted.get(new if key not in wanted or makes_room else key, tag)) != tag:
             renamed[key] = name
     added = [tag for key, tag in wanted.items() if key not in names]
-    return TagEdit(added, names.keys() - wanted.keys(), renamed)
+    return TagEdit(added, names.keys() - wanted.keys(), renamed, tag_key)
 
 
 def _whole_renames(
@@ -166,7 +232,7 @@ def _whole_renames(
     gone = Counter(tag for image in dropped for tag in source.tags_of(source.row_of[image]))
     renames = {}
     for tag, count in zip(source.tags, source.tag_counts.tolist(), strict=True):
-        names = successors.get(tag_key(tag), Counter())
+        names = successors.get(source.tag_key(tag), Counter())
         if names.total() + gone[tag] == count and len(new := names.keys() - {tag}) == 1:
-            renames[tag_key(tag)] = new.pop()
+            renames[source.tag_key(tag)] = new.pop()
     return renames

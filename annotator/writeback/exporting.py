@@ -2,63 +2,123 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
+from annotator.collection import Collection
+from annotator.formats.registry import WRITERS
 from annotator.review.copies import register_copy
 from annotator.review.log import ReviewLog
 from annotator.review.opening import reopened
 from annotator.review.snapshot import Snapshot
 from annotator.storage.database import alone_in
 from annotator.utils.atomic import ChangedError
+from annotator.utils.progress import say
+from annotator.wording import counted, option
 from annotator.writeback.changes import Changes, changes_of
 from annotator.writeback.sidecars.embedding import embed_keywords
-from annotator.writeback.target import target_of
+from annotator.writeback.target import Target, target_of
 from annotator.writeback.writing import CHANGES, SOURCE, write
 
-Result = TypeVar("Result")
 _ATTEMPTS = 3
 
 
-def export(
-    log: ReviewLog, format: str, out: Path | str, *, overwrite: bool = False, original: bool = False
-) -> ReviewLog:
-    """Write the collection, and return the log of the source as it then is."""
-    format = format.lower()
+@dataclass(frozen=True)
+class ExportOptions:
+    """What the user has asked of an export.
 
-    def attempt(log: ReviewLog) -> ReviewLog:
-        changes = _changes(log, original and format != CHANGES)
-        target = target_of(log.source, out, overwrite=overwrite)
+    Attributes
+    ----------
+    original : leave the decisions out.
+    folder_tags : write folders' names into sidecars and photos too.
+    link : let the pictures of a copy be hard links to the source's.
+    """
+
+    overwrite: bool = False
+    original: bool = False
+    machine_tags: bool = True
+    folder_tags: bool = False
+    link: bool = False
+
+
+class Exported(NamedTuple):
+    """The log of the source as it is after an export, and what that changed, in a sentence."""
+
+    log: ReviewLog
+    summary: str
+
+
+def export(log: ReviewLog, format: str, out: Path | str, options: ExportOptions) -> Exported:
+    format = format.lower()
+    original = options.original and format != CHANGES
+
+    def attempt(log: ReviewLog) -> Exported:
+        target = target_of(log.source, out, overwrite=options.overwrite)
+        is_marked = _carries_marks(log.source, format, target)
+        changes = changes_to_write(log, replace(options, original=original), is_marked)
         with log.exporting({} if format == CHANGES else changes.new_tag_lists()):
-            write(changes, format, target)
+            summary = write(changes, format, target, link=options.link)
         if format == SOURCE and not target.is_source:
             register_copy(log, target.path)
-        if not target.overlaps:
-            return log
-        return reopened(log, is_same=not original, exported=not (original or target.parts))
+        elif target.overlaps:
+            log = reopened(log, is_same=not original, exported=not (original or target.parts))
+        return Exported(log, summary)
 
     return _until_unchanged(log, attempt)
 
 
-def embed(log: ReviewLog, *, original: bool = False) -> int:
-    """Write the tags into the photos themselves, and count those that changed."""
+def embed(log: ReviewLog, options: ExportOptions) -> Exported:
+    """Write the tags into the photos themselves."""
 
-    def attempt(log: ReviewLog) -> int:
-        changes = _changes(log, original)
+    def attempt(log: ReviewLog) -> Exported:
+        changes = changes_to_write(log, options, is_marked=True)
         try:
             with log.exporting(changes.new_tag_lists()):
-                return embed_keywords(changes)
+                summary = embed_keywords(changes)
         finally:
-            reopened(log, is_same=not original, exported=not original)
+            log = reopened(log, is_same=not options.original, exported=not options.original)
+        return Exported(log, summary)
 
     return _until_unchanged(log, attempt)
 
 
-def _changes(log: ReviewLog, original: bool) -> Changes:
-    return changes_of(log, Snapshot(log.source) if original else None)
+def changes_to_write(log: ReviewLog, options: ExportOptions, is_marked: bool) -> Changes:
+    """The changes with the machine tags that may go into an export, which `is_marked` or not."""
+    now = Snapshot(log.source) if options.original else log.snapshot()
+    reviewed = now.included
+    sizes = {
+        one: len(tags) for one, tags in reviewed.machine_tags.items() if one in reviewed.row_of
+    }
+    left_out = set(() if options.machine_tags else sizes)
+    if left_out:
+        say(f"Left out {counted(sum(sizes.values()), 'machine tag')}.")
+    elif not is_marked:
+        # With no mark they would be read as people's tags, and a model measured against them.
+        left_out = {image for image in sizes if reviewed.is_test[reviewed.row_of[image]]}
+        if tested := sum(map(sizes.__getitem__, left_out)):
+            say(
+                f"Left out {counted(tested, 'machine tag')} on test images, as this export has no "
+                "mark for them."
+            )
+        if others := sum(sizes.values()) - tested:
+            say(
+                f"This export has no mark for its {counted(others, 'machine tag')}, so only this "
+                f"review tells them from people's. {option('no-machine-tags')} leaves them out."
+            )
+    return replace(changes_of(log, now, left_out), writes_guesses=options.folder_tags)
 
 
-def _until_unchanged(log: ReviewLog, attempt: Callable[[ReviewLog], Result]) -> Result:
+def _carries_marks(source: Collection, format: str, target: Target) -> bool:
+    """Whether an export marks machine tags. The user's own table gets no new column for that."""
+    if target.parts:
+        return bool(source.machine_tags)
+    if format == SOURCE:
+        return source.origin.can_mark
+    return format not in WRITERS or WRITERS[format].sidecar != ".txt"
+
+
+def _until_unchanged(log: ReviewLog, attempt: Callable[[ReviewLog], Exported]) -> Exported:
     """Run one export of a review at a time, and start again if the source is edited meanwhile."""
     with alone_in(f"export-{log.number}"):
         for _ in range(_ATTEMPTS - 1):

@@ -9,7 +9,7 @@ from pathlib import Path
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats.datasets import vectors
-from annotator.images import IMAGE_SUFFIXES, undecoded
+from annotator.images import IMAGE_SUFFIXES, is_package, undecoded
 from annotator.utils.camera_raw import RAW_SUFFIXES
 
 _UNDECODED = "bay dcm exr hdr ico j2k jpf jpx jxl mpo psb psd svg tga xcf"
@@ -26,6 +26,8 @@ _SIGNATURE = re.compile(
 def check_replaceable(collection: Collection, paths: Sequence[Path]) -> None:
     """Raise an InputError if a path is, or is named like, an image or a file of features."""
     existing = {}
+    for path in {path.parent: path for path in paths}.values():
+        check_outside_packages(path)
     for path in paths:
         identity = _identity(path)
         real = Path(os.path.realpath(path)) if identity or path.is_symlink() else path
@@ -44,6 +46,22 @@ def check_replaceable(collection: Collection, paths: Sequence[Path]) -> None:
     for file in features.values():
         if isinstance(file, Path) and (identity := _identity(file)) in existing:
             raise _refusal(existing[identity], "features")
+
+
+def package_of(path: Path) -> Path | None:
+    """The library of another program that a path lies in, if any."""
+    real = Path(os.path.realpath(path))
+    return next(
+        (one for one in (real, *real.parents) if is_package(one.name) and one.is_dir()), None
+    )
+
+
+def check_outside_packages(path: Path) -> None:
+    if package := package_of(path):
+        raise InputError(
+            f"Cannot write {path}: {package.name} is another program's library, which a change "
+            "could damage. Name a place outside it."
+        )
 
 
 def _refusal(path: Path, what: str) -> InputError:

@@ -5,7 +5,6 @@ from annotator.review.edits import Verdict
 from annotator.review.snapshot import Snapshot
 from annotator.review.steps import Decide
 from annotator.review.verdicts import verdicts_on
-from annotator.tags import tag_key
 from annotator.ui import editing, fragments, provenance
 from annotator.ui.explore.image_map import Colouring, image_map
 from annotator.ui.session import tasks
@@ -59,7 +58,7 @@ def changes(now: Snapshot, images: list[str], tag: str, present: bool) -> tuple[
         image: step.reason
         for step in now.steps
         for image, other, _ in step.pairs
-        if tag_key(other) == tag_key(tag)
+        if now.collection.tag_key(other) == now.collection.tag_key(tag)
     }
     answers, has_tag = verdicts_on(now.collection, tag), now.has_tag(collection, tag)
     differing = [image for image in images if has_tag[collection.row_of[image]] != present]

@@ -1,10 +1,12 @@
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from annotator.errors import InputError
+from annotator.formats.format import Storage
 from annotator.formats.registry import WRITERS, format_of
 from annotator.formats.tables import delimited
 from annotator.review.decision_file import decide_from
@@ -16,8 +18,10 @@ from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements, toasts
 from annotator.ui.widgets.text import plain
 from annotator.ui.widgets.waiting import wait
+from annotator.wording import FIELDS
 from annotator.writeback.changes import changes_of
 from annotator.writeback.copy.writing import obstacle
+from annotator.writeback.exporting import ExportOptions
 from annotator.writeback.target import OutputExistsError
 from annotator.writeback.writing import SOURCE
 
@@ -37,24 +41,23 @@ def import_review() -> None:
                 toasts.add("Nothing applies: it changes no tag and no decision.", "info")
 
 
-def outcome(subject: tuple[str, ...], start: Callable[[], Job[str]] | None) -> bool:
-    """Shows how the job on this subject went, after beginning it with `start`; True if well."""
+def outcome(subject: tuple[str, ...], start: Callable[[], Job[str]] | None) -> None:
+    """Shows how the job on this subject went, after beginning it with `start`."""
     jobs, key = st.session_state.setdefault("saving", {}), (st.session_state["visit"], *subject)
     if start and (key not in jobs or jobs[key].finished.is_set()):
         jobs[key] = start()
     if (job := jobs.get(key)) is None:
-        return False
+        return
     try:
-        st.success(wait(job))
+        st.success(plain(wait(job)))
     except OutputExistsError as error:
         st.error(plain(f"{error.conflict} Tick Overwrite to replace what is there."))
     except InputError as error:
         st.error(plain(error))
-    for message in job.messages:
+    for message in dict.fromkeys(job.messages):
         st.warning(plain(message))
     if start and shared.is_outdated(now=True):
         st.rerun()
-    return job.succeeded
 
 
 def was_clicked(label: str, name: str, **options: Any) -> bool:
@@ -65,7 +68,20 @@ def was_clicked(label: str, name: str, **options: Any) -> bool:
     return st.session_state.pop(key, None) == visit
 
 
-def save(format: str, can_download: bool) -> None:
+def chosen_options(format: str) -> ExportOptions:
+    """Each box is shown only where it would make a difference."""
+    is_guessed = format_of(collection).storage is Storage.FOLDER_NAMES
+    with_names = is_guessed and format in WRITERS and bool(WRITERS[format].sidecar)
+    with_names = with_names and st.checkbox(
+        FIELDS["folder-tags"], help="Otherwise only your decisions become keywords."
+    )
+    people_only = bool(collection.machine_tags) and st.checkbox(
+        FIELDS["no-machine-tags"], help="Leave out the tags that nobody has confirmed."
+    )
+    return ExportOptions(False, shared.is_original, not people_only, with_names)
+
+
+def save(format: str, can_download: bool, options: ExportOptions) -> None:
     with elements.toolbar():
         suggested = str(transfer.suggested_path(collection, format))
         label = "Or save it on this computer" if can_download else "Save it on this computer"
@@ -81,13 +97,12 @@ def save(format: str, can_download: bool) -> None:
             type="secondary" if can_download else "primary",
             disabled=not typed.strip(),
         )
-    path, original = transfer.typed_path(typed), shared.is_original
-    start = partial(saving.save, collection, format, path, overwrite=overwrite, original=original)
-    if outcome((format, path), start if is_asked else None):
-        st.code(path, None, wrap_lines=True)
+    path = transfer.typed_path(typed)
+    start = partial(saving.save, shared.log, format, path, replace(options, overwrite=overwrite))
+    outcome((format, path), start if is_asked else None)
 
 
-def embed() -> None:
+def embed(options: ExportOptions) -> None:
     st.caption(
         "Lightroom reads no sidecar beside a JPEG. For that, exiftool can write the keywords into "
         "the photos whose own differ. Their image data stays as it is."
@@ -95,7 +110,7 @@ def embed() -> None:
     with elements.toolbar():
         agrees = st.checkbox("Change my photos' files", key=f"embed {collection.source}")
         is_asked = was_clicked("Write into the photos", "embed", disabled=not agrees)
-    start = partial(saving.embed, collection, original=shared.is_original)
+    start = partial(saving.embed, shared.log, options)
     outcome(("embed", str(collection.source)), start if is_asked else None)
 
 
@@ -108,19 +123,20 @@ with st.card("The corrected collection"):
         is_one_table = own is delimited.FORMAT and collection.origin.tag_file
         usual = own.writers[0].name if is_one_table or own.sidecar == ".xmp" else None
         format = controls.select("Format", choices, "format", usual, width=180)
+        options = chosen_options(format)
         if can_download := format != SOURCE and bool(WRITERS[format].suffix):
             st.download_button(
                 "Download the collection",
-                lambda: transfer.exported_text(shared.log, view.now, format),
+                lambda: transfer.exported_text(shared.log, format, options),
                 transfer.suggested_path(collection, format).name,
                 on_click="ignore",
                 type="primary",
                 icon=":material/download:",
             )
         st.caption(SOURCE_HELP if format == SOURCE else WRITERS[format].help)
-    save(format, can_download)
+    save(format, can_download, options)
     if format in WRITERS and WRITERS[format].sidecar == ".xmp":
-        embed()
+        embed(options)
     if no_way_back:
         st.info(plain(f"{no_way_back} The list of changes below says what to correct in it."))
 

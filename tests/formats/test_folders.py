@@ -19,7 +19,7 @@ def test_roboflow_split_folders(make, tmp_path, tags_by_image, held_out):
         "valid/a.jpg": {"big dog"},
         "test/a.jpg": set(),
     }
-    assert held_out(collection) == ["test/a.jpg"]
+    assert held_out(collection) == ["valid/a.jpg", "test/a.jpg"]  # No test image has a tag.
     assert all(file.is_file() for file in collection.files)
 
 

@@ -31,12 +31,12 @@ def test_a_plain_folder_opens(folder, make, tmp_path):
     assert (len(collection), collection.tags, collection.format) == (2, (), "photos")
 
 
-def test_albums_are_tags_until_the_user_says_otherwise(make, tmp_path):
+def test_albums_are_no_tags_until_the_user_says_otherwise(make, tmp_path):
     make({"2019/Holiday/a.png": None, "2020/Home/b.png": None})
     collection = read_collection(tmp_path)
-    assert collection.tags == ("2019", "2020", "Holiday", "Home")
-    assert "--input-format photos" in " ".join(collection.notes)
-    assert read_collection(tmp_path, ReadOptions(input_format="photos")).tags == ()
+    assert collection.tags == () and "--input-format folders" in " ".join(collection.notes)
+    named = read_collection(tmp_path, ReadOptions(input_format="folders"))
+    assert named.tags == ("2019", "2020", "Holiday", "Home")
 
 
 @pytest.mark.parametrize("format", WRITERS)

@@ -71,7 +71,10 @@ def test_the_parents_of_a_machine_tag_are_machine_tags(photos):
 def test_keywords_go_into_the_photos_on_request_and_decisions_stay_with_them(photos, annotator):
     pixels, untouched = Image.open(photos / "b.jpg").tobytes(), (photos / "a.jpg").read_bytes()
     Review(photos).decide([("b.jpg", "rug", True), ("b.jpg", "dog", False)])
-    assert "Wrote keywords into 1 photo." in annotator("export", photos, "--embed").err
+    assert (
+        "Wrote keywords into 1 photo: 1 tag added, 1 tag removed."
+        in annotator("export", photos, "--embed").err
+    )
     assert set(exiftool("-Subject", photos / "b.jpg").split(", ")) == {"rug", "sofa"}
     assert Image.open(photos / "b.jpg").tobytes() == pixels
     assert (photos / "a.jpg").read_bytes() == untouched

@@ -10,6 +10,7 @@ from annotator.review.opening import open_review
 from annotator.review.steps import Move, Suggest
 from annotator.ui.session import sources
 from annotator.writeback import exporting
+from annotator.writeback.exporting import ExportOptions
 
 
 @pytest.fixture(autouse=True)
@@ -47,8 +48,12 @@ def test_siglip_and_the_review_outlast_an_export_and_a_move(export, fill, tmp_pa
     log = open_review(folder)
     log.decide([("0.jpg", "cat", True), ("1.jpg", "cat", False)])
     log.record(Suggest([("2.jpg", "cat", True)]))
-    exporting.export(log, export, folder / "tags.csv" if export == "csv" else folder)
-    assert open_collection(folder, original=True).tag_counts.tolist() == [2]
+    exporting.export(
+        log, export, folder / "tags.csv" if export == "csv" else folder, ExportOptions()
+    )
+    # A folder is read as it was reviewed, and a mark keeps a machine tag from counting.
+    counts = {"csv": [], "txt": [], "xmp": [1]}[export]
+    assert open_collection(folder, original=True).tag_counts.tolist() == counts
     assert default_specs(sources.preview(str(folder), ReadOptions(), 0).result()) == ["siglip"]
     moved = shutil.copytree(folder, tmp_path / "disk" / "archive")
     shutil.rmtree(folder)

@@ -76,7 +76,7 @@ def test_an_untagged_folder_becomes_sidecars(require, archive, home):
 
         go_to(page, "Export")
         page.get_by_role("button", name="Save").click()
-        page.get_by_text("images to:").wait_for()
+        page.get_by_text("tags added").wait_for()
 
     command = ["exiftool", "-json", "-XMP-dc:Subject", "-ext", "xmp", str(folder)]
     keywords = {}

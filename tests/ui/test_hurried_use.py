@@ -209,7 +209,7 @@ def test_changes_on_disk_appear_and_an_export_keeps_them(page, photos):
     page.get_by_label("Save it on this computer").fill(f"'{photos}'")
     (photos / "0.txt").write_text("a, just now\n")
     page.get_by_role("button", name="Save").dblclick()
-    expect(page.get_by_test_id("stCode")).to_have_text(str(photos))
+    expect(page.get_by_test_id("stAlertContentSuccess")).to_contain_text("Wrote 1 file")
     assert (photos / "0.txt").read_text() == "a, just now, accepted\n"
 
     page.get_by_role("link", name="Settle").click()

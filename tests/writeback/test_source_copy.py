@@ -31,13 +31,15 @@ from tests.writeback.layouts import (
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_with_no_decisions_the_copy_is_the_same_and_shares_only_pictures(layout, tmp_path):
+def test_with_no_decisions_the_copy_is_the_same_and_shares_nothing_unasked(layout, tmp_path):
     others = {"README.md": "Pets", "data.yaml": "nc: 3", ".gitattributes": "*.png lfs"}
     source = lay_out(tmp_path / "set", LAYOUTS[layout] | others)
     Review(source).export("source", out := tmp_path / "out")
     assert files_in(out) == files_in(source)
+    Review(source).export("source", linked := tmp_path / "linked", link=True)
     for name in files_in(out):
-        assert (out / name).samefile(source / name) == name.endswith(".png")
+        assert not (out / name).samefile(source / name)
+        assert (linked / name).samefile(source / name) == name.endswith(".png")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -129,7 +131,7 @@ def test_nested_folders(tmp_path):
         *("all/dog/c.png", "all/owl/c.png", "all/pet/dog/a.png", "all/pet/dog/b.png"),
         "all/untagged/d.png",
     ]
-    assert not (out / "all/pet/cat").exists()
+    assert not list((out / "all/pet/cat").iterdir())
     review.rename("owl", "a/b")
     with pytest.raises(InputError, match="'a/b' cannot be a folder's name"):
         review.export("source", tmp_path / "other")
@@ -215,7 +217,7 @@ def test_a_workbook_keeps_its_chart_formulas_and_styles(tmp_path):
     assert sheet["B4"].font.bold
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(out) as new:
         changed = [name for name in old.namelist() if old.read(name) != new.read(name)]
-    assert changed == ["xl/worksheets/sheet1.xml"]
+    assert changed == ["xl/worksheets/sheet1.xml", "xl/workbook.xml"]
 
 
 @pytest.mark.parametrize("has_table", [False, True])
@@ -242,7 +244,7 @@ def test_fiftyone(tmp_path):
     review.decide([("a", "owl", True), ("b", "dog", False), ("c", "cat", True)])
     review.exclude("d")
     review.export("source", out := tmp_path / "out")
-    labels = {"classes": ["cat", "dog", "owl"], "labels": {"a": [0, 2], "b": None, "c": 0}}
+    labels = {"classes": ["cat", "dog", "owl"], "labels": {"a": [0, 2], "b": None, "c": [0]}}
     del files["data/d.png"]
     assert files_in(out) == files | {"labels.json": json.dumps(labels).encode()}
 

@@ -27,6 +27,7 @@ def read(path: Path, into: Builder) -> None:
     labels = label_positions(first, path, into.root)
     columns, width = _feature_columns(first.attributes, labels)
     into.has_pictures = False
+    into.options_used.discard("images")
     blocks = []
     for file in files:
         if file.attributes != first.attributes:

@@ -41,6 +41,8 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
             f"{path}: COCO tags need 'images', 'annotations' and 'categories'. "
             "A file of captions or of results has none; use instances_*.json."
         )
+    into.has_boxes = True
+    into.options_used.add("split_column")
     names = {}
     for number, category in enumerate(objects_in(document, "categories", path), 1):
         if category.get("id") is None or category.get("name") is None:
@@ -119,6 +121,4 @@ def _mark_absent(
         into.folders_tell_split = False  # its splits cut across the folders of COCO's
 
 
-FORMAT = Format(
-    "coco", "COCO annotations; the categories are the tags.", read, (".json",), has_boxes=True
-)
+FORMAT = Format("coco", "COCO annotations; the categories are the tags.", read, (".json",))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from annotator.errors import InputError
-from annotator.formats.format import Format
+from annotator.formats.format import Format, Storage
 from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.splits import split_named, split_within
 from annotator.formats.reading.text import read_xml, xml_root
@@ -15,11 +15,15 @@ def is_cvat(file: Path) -> bool:
     return file.suffix.lower() == ".xml" and xml_root(file) == "annotations"
 
 
+def files_of(source: Path) -> list[Path]:
+    files = (folder / name for folder, names in walk(source) for name in names)
+    return [source] if source.is_file() else list(filter(is_cvat, files))
+
+
 def read(path: Path, into: Builder) -> None:
     if path.is_file():
         return _read_file(path, into)
-    files = [folder / name for folder, names in walk(path) for name in names]
-    if not (files := list(filter(is_cvat, files))):
+    if not (files := files_of(path)):
         raise InputError(f"{path}: holds no CVAT file.")
     into.note(f"Read {listing(file.relative_to(path).as_posix() for file in files)}.")
     for file in files:
@@ -51,7 +55,19 @@ def _read_file(path: Path, into: Builder) -> None:
         places = (f"images/{subset}/{name}", f"{subset}/{name}") if subset else ()
         location = next((one for one in (*places, f"images/{name}") if is_file(one)), "")
         tags = [shape.get("label", "") for shape in image]
-        into.add(name, tags, split_named(subset), location, subset and f"{subset}/{name}")
+        row = into.add(name, tags, split_named(subset), location, subset and f"{subset}/{name}")
+        into.has_boxes |= any(shape.tag != "tag" for shape in image)
+        if into.trace:
+            into.trace.add(number, row)
+    if attributes := dict.fromkeys(one.get("name") for one in root.iterfind("image/*/attribute")):
+        into.not_read(f"the labels' attributes ({listing(attributes)})")
 
 
-FORMAT = Format("cvat", "CVAT for images, as XML.", read, claims=is_cvat, has_boxes=True)
+FORMAT = Format(
+    "cvat",
+    "CVAT for images, as XML.",
+    read,
+    claims=is_cvat,
+    storage=Storage.ELEMENTS,
+    part_suffixes=(".xml",),
+)

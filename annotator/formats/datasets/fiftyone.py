@@ -25,6 +25,7 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
     for name, labels in document["labels"].items():
         tags = []
         for label in labels if isinstance(labels, list) else [labels]:
+            into.has_boxes |= isinstance(label, dict) and "bounding_box" in label
             target = label.get("label") if isinstance(label, dict) else label
             if isinstance(target, list | dict):
                 raise InputError(f"{path}, image '{name}': a label should be a name or a number.")

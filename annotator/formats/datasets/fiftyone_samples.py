@@ -39,6 +39,7 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
     """A sample's own `tags` hold its split, and a model's guesses lie in a field of their own."""
     if not (fields := _label_fields(document)):
         raise InputError(f"{path}: expected FiftyOne's 'samples', with a field of labels.")
+    into.options_used.add("tags_column")
     chosen = ["ground_truth"] if "ground_truth" in fields else fields
     if into.options.tags_column:
         chosen = [name.strip() for name in into.options.tags_column.split(",")]

@@ -1,6 +1,7 @@
 """One folder a tag, perhaps under train and test folders."""
 
 import filecmp
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import takewhile
@@ -16,10 +17,10 @@ from annotator.formats.reading.splits import (
     worded_folder_splits,
 )
 from annotator.images import find_images
-from annotator.tags import tag_key
+from annotator.tags import clean_tag, tag_key
 from annotator.wording import counted
 
-_NOT_TAGS = {"images", "untagged", "unlabeled", "unlabelled"}
+_NOT_TAGS = re.compile(r"images|_*(un(tagged|labell?ed)|no[ _-]?(label|tag)s?)_*")
 
 
 class FolderFile(NamedTuple):
@@ -58,7 +59,7 @@ class FolderFile(NamedTuple):
 
 
 def is_tag(folder: str) -> bool:
-    return tag_key(folder) not in _NOT_TAGS
+    return not _NOT_TAGS.fullmatch(tag_key(folder))
 
 
 def copies(path: Path, skip: Callable[[str, str], None]) -> Iterator[FolderFile]:
@@ -86,10 +87,20 @@ def copies(path: Path, skip: Callable[[str, str], None]) -> Iterator[FolderFile]
         yield FolderFile(names[at], names[same], len(folders[at][wrapping:]), splits[at], is_worded)
 
 
+def _has_case_twins(found: list[FolderFile]) -> bool:
+    """Whether two folders side by side differ only in case, as those of letters do."""
+    paths = {tuple(one.name.split("/")[:-1]) for one in found}
+    levels = {(path[:at], clean_tag(name)) for path in paths for at, name in enumerate(path)}
+    return len({(above, tag_key(name)) for above, name in levels}) < len(levels)
+
+
 def read(path: Path, into: Builder) -> None:
     into.lists_folder = into.may_lack_tags = True
     merged = 0
-    for copy in copies(path, into.skip):
+    into.options_used -= {"encoding", "images"}
+    found = list(copies(path, into.skip))
+    into.keeps_case |= not into.options.tag_case and _has_case_twins(found)
+    for copy in found:
         merged += copy.name != copy.image
         into.add(copy.image, copy.tags, copy.split)
     into.note("Each folder's name is a tag of the images under it.")

@@ -13,6 +13,7 @@ from annotator.formats.reading.splits import split_named
 from annotator.formats.reading.text import read_json
 from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables import json_lines
+from annotator.wording import listing
 
 _TOOLS = (
     (coco.FORMAT, coco.is_coco, coco.read_document),
@@ -28,6 +29,11 @@ def read(path: Path, into: Builder) -> None:
         if is_its(document):
             into.format = format.name
             return read_document(document, path, into)
+    if isinstance(document, dict) and {"items", "categories"} <= document.keys():
+        raise InputError(
+            f"{path}: this is Datumaro's JSON, whose labels are not read. Convert it to COCO, "
+            "CVAT or one folder a tag."
+        )
     if _is_a_list_a_split(document):
         for key, items in document.items():
             into.part_split = split_named(key)
@@ -42,13 +48,17 @@ def read(path: Path, into: Builder) -> None:
         if is_by_name:
             document = [{"image": image, "tags": tags} for image, tags in document.items()]
         elif len(lists) == 1:
+            if others := [key for key, one in document.items() if isinstance(one, dict) and one]:
+                into.not_read(f"the keys {listing(others)}")
             document = lists[0]
     if not isinstance(document, list):
         raise InputError(
             f"{path}: this JSON is not COCO, a Label Studio export, a list of objects with an "
             "image and tags, or an object from file names to tags."
         )
-    return json_lines.read_objects(lambda: enumerate(document, 1), path, "item", into)
+    json_lines.read_objects(lambda: enumerate(document, 1), path, "item", into)
+    into.can_mark &= not is_by_name
+    return None
 
 
 def _is_a_list_a_split(document: Any) -> bool:

@@ -14,13 +14,14 @@ from annotator.formats.format import Format, Storage, Writer
 from annotator.formats.placement import records
 from annotator.formats.reading import questions
 from annotator.formats.reading.builder import Builder
-from annotator.formats.reading.cells import as_text, tags_within
-from annotator.formats.reading.header import PATH_COLUMN, names_a_file
+from annotator.formats.reading.cells import as_cell, as_text, marks_in, tags_within
+from annotator.formats.reading.header import MARKS_COLUMN, PATH_COLUMN, names_a_file
 from annotator.formats.reading.locate import is_url, local_path
 from annotator.formats.reading.splits import split_named
 from annotator.formats.reading.text import objects_in, read_json
 from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables import delimited, json_lines
+from annotator.formats.tables.taxonomy import Taxonomy
 from annotator.utils.progress import say
 from annotator.wording import counted, listing
 
@@ -61,9 +62,19 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
     key = next(
         (key for key in ("annotations", "completions") if any(t.get(key) for t in tasks)), ""
     )
+    if key and any(task.get("predictions") for task in tasks):
+        into.not_read("the predictions")
     if not key:
         key = "predictions"
         into.note("No task has an annotation, so the predictions were read.")
+        for task in tasks:  # An export may list only the predictions' ids.
+            if (
+                isinstance(ids := task.get(key), list)
+                and ids
+                and all(type(one) is int for one in ids)
+            ):
+                into.not_read("the predictions, of which the file has only the ids")
+                task[key] = []
         guesses = (one for task in tasks for one in objects_in(task, key, str(path)))
         into.may_lack_tags = not any(one.get("result") for one in guesses)
     if into.trace:
@@ -72,6 +83,10 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
     clashing = questions.clashing(_choices(tasks, key, path, into), into)
     if into.trace:
         into.trace.qualified = clashing
+    (taxonomy := Taxonomy()).learn([task.get(key) for task in tasks])
+    taxonomy.note_namesakes(into)
+    into.options_used |= {"image_column", "tags_column", "split_column"}
+    into.can_mark = True
     cancelled = disputed = 0
     for number, task in enumerate(tasks, 1):
         place, data = f"{path}, task {number}", task["data"]
@@ -84,6 +99,7 @@ def read_document(document: Any, path: Path, into: Builder) -> None:
         split = split_named(as_text(data.get(into.options.split_column or "split")))
         tags = [tag for opinion in opinions for tag in opinion]
         image = into.add(name, tags, split, as_text(data.get(PATH_COLUMN)))
+        into.mark_machine(image, marks_in(as_cell(data.get(MARKS_COLUMN))))
         if into.trace:
             into.trace.add(number, image)
     if cancelled:
@@ -98,7 +114,7 @@ def _is_cancelled(answer: Task) -> bool:
 
 def counted_answers(answers: list[Task]) -> list[Task]:
     """The annotations whose tags are read."""
-    finished = [one for one in answers if not _is_cancelled(one)]
+    finished = [one for one in answers if isinstance(one, dict) and not _is_cancelled(one)]
     return [one for one in finished if one.get("ground_truth")] or finished
 
 
@@ -130,7 +146,7 @@ def _choices(tasks: list[Task], key: str, path: Path, into: Builder) -> dict[str
                 elif gives_tags(result, into.options.tags_column) and _is_choice(value):
                     choices[name] += tags_within(value)
     if others and not into.options.tags_column:
-        into.note(f"Ignored {listing(others)}, whose answers are free text or numbers.")
+        into.not_read(f"the free text or numbers that answer {listing(others)}")
     return choices
 
 

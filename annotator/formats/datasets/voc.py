@@ -21,7 +21,7 @@ Pictures = dict[str, list[Path]]  # by stem
 
 
 def read(path: Path, into: Builder) -> None:
-    into.lists_folder = True
+    into.lists_folder = into.has_boxes = True
     tree = list(walk(path)) if path.is_dir() else [(path.parent, [path.name])]
     files = [folder / name for folder, names in tree for name in names]
     pictures: Pictures = defaultdict(list)
@@ -140,6 +140,4 @@ def _is_xml(file: Path) -> bool:
     return file.suffix.lower() == ".xml" and not is_label_list(file)
 
 
-FORMAT = Format(
-    "voc", "Pascal VOC files.", read, claims=_is_xml, has_boxes=True, part_suffixes=(".xml", ".txt")
-)
+FORMAT = Format("voc", "Pascal VOC files.", read, claims=_is_xml, part_suffixes=(".xml", ".txt"))

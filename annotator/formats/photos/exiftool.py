@@ -9,8 +9,19 @@ from pathlib import Path
 from PIL import ImageFile, ImageSequence
 
 from annotator.errors import InputError
+from annotator.formats.photos.xmp import MACHINE
 
 _DONE = "{done}"
+# It writes only the XMP fields that it knows, so it is told of the one that marks machine tags.
+_CONFIG = f"""
+%Image::ExifTool::UserDefined = ('Image::ExifTool::XMP::Main' =>
+    {{{MACHINE.prefix} => {{SubDirectory =>
+        {{TagTable => 'Image::ExifTool::UserDefined::ours'}}}}}});
+%Image::ExifTool::UserDefined::ours = (GROUPS => {{0 => 'XMP', 1 => 'XMP-{MACHINE.prefix}'}},
+    NAMESPACE => {{{MACHINE.prefix} => '{MACHINE.namespace}'}}, WRITABLE => 'string',
+    {MACHINE.name} => {{}});
+1;
+"""
 
 
 def program() -> str | None:
@@ -26,9 +37,10 @@ def run(commands: Sequence[Sequence[str]], folder: Path) -> list[str]:
     """Run all the commands in one process. For each, give its error, or "" if there was none."""
     common = ["-E", "-overwrite_original", "-echo4", _DONE, "-execute"]
     script = "".join(f"{line}\n" for command in commands for line in (*command, *common))
+    (folder / "annotator.config").write_text(_CONFIG)
     try:
         result = subprocess.run(
-            [program() or "exiftool", "-config", "", "-@", "-"],
+            [program() or "exiftool", "-config", "annotator.config", "-@", "-"],
             input=script.removesuffix("-execute\n").encode(),
             cwd=folder,
             capture_output=True,

@@ -18,6 +18,7 @@ _KEYS = ("tags", "tag_string", "keywords", "labels", "label", "hashtags", "shape
 
 def read(path: Path, into: Builder) -> None:
     into.lists_folder = True
+    into.options_used |= {"tag_separator", "tags_column"}
     contents = []
     for pair in track(sidecars.image_files(path, ".json", into.skip), "Reading sidecars"):
         found = []

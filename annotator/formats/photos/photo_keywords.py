@@ -8,6 +8,7 @@ from typing import NamedTuple
 from annotator.errors import InputError
 from annotator.formats.photos import bookkeeping, photo_metadata, xmp
 from annotator.formats.photos.hierarchy import Levels, levels_of
+from annotator.formats.reading.cells import separator_named, split_text
 from annotator.formats.reading.text import check_size
 from annotator.images import undecoded
 from annotator.tags import tag_key, tag_keys
@@ -28,6 +29,8 @@ class Merged(NamedTuple):
     """`gone` are the keys that stand in the photo or a sidecar, but were removed in the other.
 
     `overridden` are those of the photo that a sidecar of version 1 hides, removed or not.
+    `machine` are those of machine tags, and `embedded_machine` those that the photo marks itself.
+    `joined` were cut into several keywords.
     """
 
     paths: list[Levels]
@@ -35,6 +38,10 @@ class Merged(NamedTuple):
     overridden: set[str]
     embedded: list[Levels]
     added: frozenset[str]
+    machine: set[str]
+    people: frozenset[str]
+    joined: set[str]
+    embedded_machine: set[str]
 
     @property
     def tags(self) -> list[str]:
@@ -58,8 +65,8 @@ def cut_for_iptc(tag: str) -> str:
     return tag.encode()[:_IPTC_KEYWORD_BYTES].decode(errors="ignore")
 
 
-def in_photo(file: Path, encoding: str | None, note: Note = ignore) -> list[Levels] | None:
-    """None where the photo has no XMP, IPTC or Windows keywords that can be read."""
+def in_photo(file: Path, encoding: str | None, note: Note = ignore) -> xmp.Keywords | None:
+    """The keywords within a photo; None if it has no XMP, IPTC or Windows block."""
     if camera_raw.is_raw(file.name):
         metadata = photo_metadata.Metadata(camera_raw.xmp_packet(file), {}, "")
         return in_metadata(metadata, encoding, note)[0]
@@ -69,7 +76,7 @@ def in_photo(file: Path, encoding: str | None, note: Note = ignore) -> list[Leve
 
 def in_metadata(
     metadata: photo_metadata.Metadata, encoding: str | None, note: Note = ignore
-) -> tuple[list[Levels] | None, list[str]]:
+) -> tuple[xmp.Keywords | None, list[str]]:
     """As `in_photo`, with the bookkeeping keywords of the IPTC block, which that leaves out."""
     packet, iptc, windows = metadata
     found = xmp.Keywords([])
@@ -79,15 +86,21 @@ def in_metadata(
         note("Ignored damaged XMP data within some photos.")
         packet = b""
     tags = found.tags
-    # Programs mirror XMP keywords in IPTC, which cuts them short, at times within a character.
+    # Programs mirror XMP keywords in IPTC, which cuts them short, at times within a character,
+    # or puts ? for the letters that its encoding lacks.
     mirrored = {tag.encode()[:_IPTC_KEYWORD_BYTES] for tag in tags}
     mirrored |= {cut_for_iptc(tag).encode() for tag in tags}
     mirrored |= {cut_for_iptc(tag).encode().ljust(_IPTC_KEYWORD_BYTES, b"?") for tag in tags}
+    mirrored |= {
+        tag.encode(codec, "replace") for tag in tags for codec in ("cp1252", "latin-1", "ascii")
+    }
     in_iptc = []
     for raw in iptc.get(IPTC_KEYWORDS, ()):
         if (raw := raw.rstrip(b"\0")) and raw not in mirrored:
-            tag = raw.decode("utf-8" if is_utf8(iptc) else encoding or "cp1252", "replace")
-            if not (is_utf8(iptc) or encoding or raw.isascii() or tag in tags):
+            # The Metadata Working Group's rule: undeclared text that is valid UTF-8 is UTF-8.
+            is_unicode = is_utf8(iptc) or raw.decode(errors="ignore").encode() == raw
+            tag = raw.decode("utf-8" if is_unicode else encoding or "cp1252", "replace")
+            if not (is_unicode or encoding):
                 note(
                     "IPTC keywords that name no encoding were read as cp1252; see "
                     f"{option('encoding')}."
@@ -100,8 +113,8 @@ def in_metadata(
     if hidden:
         note(bookkeeping.NOTE)
     flat = [(tag,) for tag in (*in_iptc, *in_windows) if tag_key(tag) not in hidden]
-    paths = found.paths + flat if packet or iptc or windows else None
-    return paths, [tag for tag in in_iptc if tag_key(tag) in hidden]
+    keywords = found._replace(paths=found.paths + flat) if packet or iptc or windows else None
+    return keywords, [tag for tag in in_iptc if tag_key(tag) in hidden]
 
 
 def _pieces(text: str) -> set[str]:
@@ -109,9 +122,16 @@ def _pieces(text: str) -> set[str]:
 
 
 def merge(
-    sidecars: Sequence[xmp.Keywords], embedded: list[Levels] | None, note: Note = ignore
+    sidecars: Sequence[xmp.Keywords],
+    photo: xmp.Keywords | None,
+    separator: str | None,
+    note: Note = ignore,
 ) -> Merged:
-    """The keywords of both, less what has been removed from either since the last export."""
+    """The keywords of both, less what has been removed from either since the last export.
+
+    With the name of a `separator`, flat keywords are cut at it.
+    """
+    embedded, holders = photo.paths if photo else None, [*sidecars, *filter(None, [photo])]
     paths = [path for one in sidecars for path in one.paths]
     if any(one.hidden for one in sidecars):
         note(bookkeeping.NOTE)
@@ -153,4 +173,26 @@ def merge(
         paths = [tuple(level for level in path if tag_key(level) not in gone) for path in paths]
     paths = [path for path in dict.fromkeys(paths) if path and all(map(tag_key, path))]
     added = frozenset().union(*(one.record.added for one in sidecars))
-    return Merged(paths, gone, overridden, embedded or [], added)
+    pieces = {path: _cut(path, separator) for path in paths}
+    joined = tag_keys(path[0] for path in paths if pieces[path] != [path])
+    paths = list(dict.fromkeys(one for path in paths for one in pieces[path]))
+    # An exported sidecar has the last word on the keywords that it was written with.
+    exported = frozenset().union(*(one.record.written for one in sidecars))
+    marks = frozenset().union(*(one.record.machine for one in sidecars))
+    marks |= photo.record.machine - exported if photo else frozenset()
+    machine = tag_keys(tag for tag in levels_of(paths) if marks and xmp.digest(tag) in marks)
+    own = {
+        key
+        for key in within
+        if photo and photo.record.machine and xmp.digest(key) in photo.record.machine
+    }
+    people = frozenset().union(*(one.people for one in holders))
+    return Merged(paths, gone, overridden, embedded or [], added, machine, people, joined, own)
+
+
+def _cut(path: Levels, separator: str | None) -> list[Levels]:
+    if separator is None or len(path) > 1:
+        return [path]
+    return [
+        (one.strip(),) for one in split_text(path[0], separator_named(separator)) if one.strip()
+    ]

@@ -77,3 +77,12 @@ def _windows_keywords(image: ImageFile.ImageFile, info: dict[Any, Any]) -> str:
         raw = bytes(exif.get(ExifTags.Base.XPKeywords, b""))
         return raw.decode("utf-16-le", "replace").partition("\0")[0]
     return ""
+
+
+def is_from_a_camera(image: ImageFile.ImageFile) -> bool:
+    """Whether a picture's EXIF data says when it was taken."""
+    with suppress(*_DAMAGED):
+        return image.format != "PNG" and ExifTags.Base.DateTimeOriginal in image.getexif().get_ifd(
+            ExifTags.IFD.Exif
+        )
+    return False

@@ -7,7 +7,7 @@ split and whereabouts, unless the folder already tells them.
 import csv
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -21,11 +21,13 @@ from annotator.formats.reading.split_lists import splits_beside
 from annotator.formats.reading.splits import folder_splits, split_named
 from annotator.formats.reading.spreadsheet import unguard
 from annotator.formats.reading.text import head, read_lines
-from annotator.images import has_image_suffix, walk
+from annotator.images import UNREADABLE_SUFFIXES, VIDEO_SUFFIXES, has_image_suffix, walk
 from annotator.tags import clean_tag
-from annotator.utils.camera_raw import is_raw
+from annotator.utils.camera_raw import RAW_SUFFIXES, is_raw
 
 MANIFEST_COLUMNS = ("sidecar", "image", "split", PATH_COLUMN)
+# Files that are not read as images, and may have sidecars of their own.
+OTHER_MEDIA = VIDEO_SUFFIXES | (UNREADABLE_SUFFIXES - RAW_SUFFIXES)
 _NOT_SIDECARS = re.compile(r"readme|licen[cs]e|classes$|notes$", re.IGNORECASE)
 _SIDECAR_FOR = re.compile(r"""SidecarForExtension\s*(?:=\s*["']|>)\s*\.?(\w+)""")
 
@@ -64,11 +66,17 @@ def spellings(image: Path, suffix: str) -> tuple[Path, Path]:
     return Path(f"{image}{suffix}"), Path(f"{without_extension(image)}{suffix}")
 
 
+def suffixes_of(suffix: str) -> tuple[str, ...]:
+    """The suffixes of one kind of sidecar. Of two that an image has, the earlier counts."""
+    return (".txt", ".caption") if suffix == ".txt" else (suffix,)
+
+
 class Finder:
     """Finds the sidecars beside an image, in any letter case. It lists each folder once."""
 
     def __init__(self, suffix: str) -> None:
-        self.suffix = suffix
+        self.suffix, self.suffixes = suffix, suffixes_of(suffix)
+        self._usual: dict[Path, str] = {}
         self._folders: dict[Path, dict[str, list[str]]] = {}
 
     def _named(self, folder: Path, stem: str) -> list[str]:
@@ -93,20 +101,22 @@ class Finder:
         return self.suffix == ".xmp" and is_raw(image)
 
     def _sidecars(self, stem: str, image: Path) -> list[Path]:
-        names = [
-            one for one in self._named(image.parent, stem) if one.lower().endswith(self.suffix)
-        ]
+        named = self._named(image.parent, stem)
+        kinds = ([one for one in named if one.lower().endswith(end)] for end in self.suffixes)
+        names = next(filter(None, kinds), [])
         exact = [name for name in names if name.startswith(stem)]
         if names and not exact and image.name.lower() in map(str.lower, self._namesakes(image)):
             return []  # they are A.jpg's, not a.jpg's
         return [image.with_name(name) for name in (exact or names)[:1]]
 
     def is_shared(self, image: Path) -> bool:
-        """Such as a.jpg beside a.png, which cannot both write to the short name of a sidecar."""
-        return bool(self._namesakes(image))
+        """Whether another file may own the short name of its sidecar, as a.png or a.mov may."""
+        others = (Path(one).suffix.lower() for one in self._named(image.parent, _stem(image)))
+        has_twin = not self.claims_as_raw(image.name) and not OTHER_MEDIA.isdisjoint(others)
+        return has_twin or bool(self._namesakes(image))
 
     def is_for_another_file(self, sidecar: Path, image: Path) -> bool:
-        """Beside a raw file and its JPEG, `photo.xmp` is the raw file's, unless it says not."""
+        """Whether `photo.xmp` is a video's, say. Beside a raw file it is that file's by default."""
         if self.suffix != ".xmp" or has_image_suffix(sidecar.stem):
             return False
         with suppress(OSError):
@@ -114,12 +124,13 @@ class Finder:
                 owner = f"photo.{stated[1]}"
                 if is_raw(owner) or has_image_suffix(owner):
                     return is_raw(owner) != is_raw(image.name)
+                return True
         beside = self._named(sidecar.parent, sidecar.stem) + self._named(image.parent, _stem(image))
         return not is_raw(image.name) and any(map(is_raw, beside))
 
     def targets(self, image: Path, existing: list[Path], is_shared: bool = False) -> list[Path]:
         """The sidecars to write: those that exist and are this image's alone, or a new one."""
-        long, short = spellings(image, self.suffix)
+        long, short = spellings(image, self._usual_suffix(image.parent))
         if is_shared or self.is_shared(image):
             return [one for one in existing if has_image_suffix(one.stem)] or [long]
         if existing or self.suffix != ".xmp":
@@ -127,6 +138,15 @@ class Finder:
         # Lightroom knows only the short name, which the other programs read as well.
         is_free = not self._sidecars(_stem(image), image)
         return [short if is_raw(image.name) and is_free else long]
+
+    def _usual_suffix(self, folder: Path) -> str:
+        if folder not in self._usual:
+            self._named(folder, "")
+            uses = Counter(
+                Path(one).suffix.lower() for some in self._folders[folder].values() for one in some
+            )
+            self._usual[folder] = max(self.suffixes, key=uses.__getitem__)
+        return self._usual[folder]
 
     def beside(self, image: Path) -> list[Path]:
         long = self._sidecars(image.name, image)
@@ -156,7 +176,9 @@ def image_files(folder: Path, suffix: str, skip: Callable[[str, str], None]) -> 
     """Every image under the folder with its sidecars, or the sidecars alone if it has none."""
     files = [here / name for here, names in walk(folder) for name in names]
     images = [file for file in files if has_image_suffix(file.name)]
-    sidecars = {file_key(file): file for file in files if file.suffix.lower() == suffix}
+    sidecars = {
+        file_key(file): file for file in files if file.suffix.lower() in suffixes_of(suffix)
+    }
     manifest = read_manifest(folder, suffix)
     finder = Finder(suffix)
     own = {image: finder.beside(image) for image in images}
@@ -191,13 +213,17 @@ def image_files(folder: Path, suffix: str, skip: Callable[[str, str], None]) -> 
                 ImageFiles(entry["image"], None, [sidecars[key]], split, entry[PATH_COLUMN])
             )
     alone = [file for key, file in sidecars.items() if key not in claimed and key not in manifest]
+    # Those of a video, or beside a sidecar that counts, are told among the files not read.
+    others = {file_key(file) for file in files if file.suffix.lower() in OTHER_MEDIA}
+    taken = {*others, *(key.rpartition(".")[0] for key in (*others, *claimed))}
+    alone = [file for file in alone if file_key(file.with_suffix("")) not in taken]
     alone = [file for file in alone if not _NOT_SIDECARS.match(file.stem)]
     names = [_name(file, folder) for file in alone]
     for file, name, split in zip(alone, names, folder_splits(names), strict=True):
         if images:
             skip(name, "no image of a supported kind goes with this sidecar")
         else:
-            found.append(ImageFiles(name[: -len(suffix)], None, [file], split))
+            found.append(ImageFiles(name[: -len(file.suffix)], None, [file], split))
     return found
 
 

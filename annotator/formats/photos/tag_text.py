@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from annotator.formats.reading import cells
 from annotator.tags import tag_key
+from annotator.wording import option
 
 # Training scripts cut a caption into parts with these. `SPRING BREAK` is a tag.
 MARKER = re.compile(r"\|{3,}|;{3,}|(?<![^\s,])(?<![A-Z]{2} )BREAK(?![^\s,])(?! [A-Z]{2})")
@@ -19,6 +20,14 @@ def _parts(text: str) -> list[str]:
     return MARKER.sub("\n", text).strip().splitlines()
 
 
+def _hold_one_tag_a_line(texts: Sequence[str]) -> bool:
+    """Whether most files have several lines, and few of those lines a separator."""
+    files = [text.strip().splitlines() for text in texts if text.strip()]
+    lines = [line for some in files for line in some]
+    are_long = 2 * sum(len(some) > 1 for some in files) > len(files)
+    return are_long and 3 * sum(bool(re.search("[,;|]", line)) for line in lines) < len(lines)
+
+
 class Dialect:
     """What separates the tags in the sidecars of one folder. A line end or a marker always does."""
 
@@ -30,6 +39,8 @@ class Dialect:
         self._is_named = named is not None
         if named is not None:
             self.separator = cells.separator_named(named)
+        elif _hold_one_tag_a_line(self._texts):
+            self.separator = cells.WHOLE
         else:
             self.separator = cells.choose_separator(
                 self._lines, ",", 1 if self._one_a_line else 0.5
@@ -38,8 +49,15 @@ class Dialect:
     def describe(self) -> str | None:
         if marker := next(filter(None, map(MARKER.search, self._texts)), None):
             return f"'{marker[0]}' marks a part of a caption, and is no part of a tag."
-        if self._is_named or self._one_a_line:
+        if self._is_named:
             return None
+        if self._one_a_line:
+            if not (example := next((line for line in self._lines if "," in line), "")):
+                return None
+            how, other = (
+                ("one tag", "comma") if self.separator != "," else ("several tags", "newline")
+            )
+            return f"'{example[:80]}' is {how}; {option('tag-separator', other)} changes that."
         sentence = cells.describe_separator(self.separator, self._lines)
         return sentence and sentence.replace("ach cell", "ach line")
 

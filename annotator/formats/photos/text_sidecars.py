@@ -14,7 +14,8 @@ from annotator.wording import option
 
 
 def read(path: Path, into: Builder) -> None:
-    into.lists_folder = True
+    into.lists_folder, into.keeps_case = True, False
+    into.options_used = into.options_used - {"tag_case"} | {"tag_separator"}
     contents = []
     for pair in track(sidecars.image_files(path, ".txt", into.skip), "Reading sidecars"):
         texts = []
@@ -53,5 +54,5 @@ FORMAT = Format(
     read,
     writers=(_WRITER,),
     storage=Storage.SIDECARS,
-    part_suffixes=(".txt",),
+    part_suffixes=sidecars.suffixes_of(".txt"),
 )

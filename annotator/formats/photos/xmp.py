@@ -1,7 +1,8 @@
 """Reading the keywords of an XMP packet, and the record that an export leaves beside them."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -42,8 +43,14 @@ SUBJECT = Field("http://purl.org/dc/elements/1.1/", "dc", "subject")
 LIGHTROOM = Field("http://ns.adobe.com/lightroom/1.0/", "lr", "hierarchicalSubject", "|")
 TAGS_LIST = Field("http://www.digikam.org/ns/1.0/", "digiKam", "TagsList", "/", "Seq")
 FIELDS = (SUBJECT, LIGHTROOM, TAGS_LIST)
+_PERSON = re.compile(r"(/regions/}Name|}PersonInImage|}PersonDisplayName)$")
 VERSION_1 = Field(OURS_NOW, "annotator", "Exported")
-RECORD = tuple(Field(OURS_NOW, "annotator", name) for name in ("Written", "Embedded", "Added"))
+RECORD = tuple(
+    Field(OURS_NOW, "annotator", name) for name in ("Written", "Embedded", "Added", "Machine")
+)
+
+
+MACHINE = RECORD[-1]
 
 
 def digest(keyword: str) -> str:
@@ -59,18 +66,20 @@ class ExportRecord(NamedTuple):
     """How things stood at the last export, as digests of keywords.
 
     `written` were in the sidecar and `embedded` within the photo. `added` came from another
-    source of tags, whose next export may take them back.
+    source of tags, whose next export may take them back. `machine` are machine tags.
     """
 
     written: frozenset[str] = frozenset()
     embedded: frozenset[str] = frozenset()
     added: frozenset[str] = frozenset()
+    machine: frozenset[str] = frozenset()
 
 
 class Keywords(NamedTuple):
     """`withdrawn` are keys that an export wrote and another program took out of just one field.
 
-    `hidden` are those of programs' bookkeeping, which `paths` leaves out.
+    `hidden` are those of programs' bookkeeping, which `paths` leaves out. `people` are the names
+    in face regions and in PersonInImage, which are neither read as tags nor changed.
     """
 
     paths: list[Levels]
@@ -79,6 +88,7 @@ class Keywords(NamedTuple):
     is_version_1: bool = False
     has_only_tags_list: bool = False
     hidden: frozenset[str] = frozenset()
+    people: frozenset[str] = frozenset()
 
     @property
     def tags(self) -> list[str]:
@@ -116,7 +126,17 @@ def read_keywords(packet: bytes, place: object) -> Keywords:
     withdrawn = _withdrawn(paths, values, record) if record.written else frozenset()
     has_only_tags_list = values.keys() == {TAGS_LIST}
     is_version_1 = VERSION_1 in values
-    return Keywords(paths, record, withdrawn, is_version_1, has_only_tags_list, frozenset(hidden))
+    people = frozenset(_people(graph))
+    return Keywords(
+        paths, record, withdrawn, is_version_1, has_only_tags_list, frozenset(hidden), people
+    )
+
+
+def _people(graph: Element) -> Iterator[str]:
+    for element in graph.iter():
+        texts = [(name, [text]) for name, text in element.items() if _PERSON.search(name)]
+        texts += [(element.tag, list(element.itertext()))] if _PERSON.search(element.tag) else []
+        yield from (text.strip() for _, some in texts for text in some if text.strip())
 
 
 def _values(graph: Element) -> dict[Field, list[str]]:

@@ -1,5 +1,6 @@
 """Photo folders: XMP and IPTC keywords within the photos, and XMP sidecars beside them."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,10 +10,14 @@ from annotator.formats.photos import photo_keywords, sidecars
 from annotator.formats.photos.hierarchy import Levels
 from annotator.formats.reading.builder import Builder
 from annotator.utils.progress import track
+from annotator.wording import counted, option
 
 
 def read(path: Path, into: Builder) -> None:
-    into.lists_folder = into.may_lack_tags = True
+    into.lists_folder = into.may_lack_tags = into.can_mark = True
+    into.keeps_case, separator = False, into.options.tag_separator
+    into.options_used = into.options_used - {"tag_case"} | {"tag_separator"}
+    with_commas = with_keywords = 0
     for pair in track(sidecars.image_files(path, ".xmp", into.skip), "Reading keywords"):
         found, embedded, file = [], None, path
         try:
@@ -29,15 +34,27 @@ def read(path: Path, into: Builder) -> None:
             if not any(one.is_version_1 or one.record.written for one in found):
                 sidecars.read_failed(pair, file, error, into)
                 continue
-        merged = photo_keywords.merge(found, embedded, into.note)
-        into.add(pair.name, merged.tags, pair.split, pair.location)
+        merged = photo_keywords.merge(found, embedded, separator, into.note)
+        into.mark_machine(
+            into.add(pair.name, merged.tags, pair.split, pair.location), merged.machine
+        )
+        with_keywords += bool(merged.tags)
+        with_commas += len(merged.tags) == 1 and bool(re.search("[,;]", merged.tags[0]))
+        if merged.people:
+            into.not_read("the names in face regions and PersonInImage")
         if any(len(levels) > 1 for levels in merged.paths):
             into.note("Each level of a hierarchical keyword is a tag.")
+    if separator is None and with_commas and 10 * with_commas >= with_keywords:
+        into.note(
+            f"The only keyword of {counted(with_commas, 'photo')} has commas or semicolons in it. "
+            f"If those part keywords, name the mark, as with {option('tag-separator', ',')}."
+        )
 
 
 def keywords_within(image: Path | None) -> list[Levels]:
     with suppress(InputError):
-        return (photo_keywords.in_photo(image, None) if image else None) or []
+        if image and (found := photo_keywords.in_photo(image, None)):
+            return found.paths
     return []
 
 

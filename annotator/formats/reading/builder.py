@@ -10,16 +10,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from annotator.collection import Collection, Origin, Part, ReadOptions, Skipped, tag_file_among
+from annotator.collection import (
+    Collection,
+    Origin,
+    Part,
+    ReadOptions,
+    Skipped,
+    tag_file_among,
+    tag_matrix,
+)
 from annotator.errors import InputError
 from annotator.formats.reading import absences, left_out
 from annotator.formats.reading.given_split import GivenSplit
 from annotator.formats.reading.locate import Locator, image_key, is_absolute
 from annotator.formats.reading.namesakes import Namesakes
-from annotator.formats.reading.split_lists import splits_beside, splits_in_paths
+from annotator.formats.reading.split_lists import (
+    holds_class_numbers,
+    splits_beside,
+    splits_in_paths,
+)
 from annotator.formats.reading.trace import Trace
-from annotator.images import walk
-from annotator.tags import alphabetical, clean_tag, tag_key
+from annotator.tags import alphabetical, clean_tag, key_rule
 from annotator.utils import limits
 from annotator.wording import counted, encodable, listing, option
 
@@ -49,6 +60,13 @@ class Builder:
         self.trace: Trace | None = None
         self.take_rows: Callable[..., None] | None = None  # for a table that holds no tags
         self.parts: tuple[Part, ...] = ()
+        self.files_read: set[Path] = set()
+        self.options_used = {"input_format", "images", "encoding", "tag_case"}
+        self.keeps_case = _keeps_case(options)
+        self.has_boxes = self.can_mark = False
+        self.remedies: Mapping[str, str] = {}  # by suffix, how files that are left could be read
+        self._unread: dict[str, str] = {}
+        self._machine: dict[int, list[str]] = defaultdict(list)
         self.tag_field = ""
         self.names: list[str] = []
         self.locations: dict[int, str] = {}
@@ -65,6 +83,10 @@ class Builder:
 
     def note(self, sentence: str) -> None:
         self._notes[encodable(sentence)] = None
+
+    def not_read(self, what: str, remedy: str = "") -> None:
+        """Name a kind of file, column or field that may hold tags, and any way to read it."""
+        self._unread[encodable(what)] = remedy
 
     def skip(self, image: str, reason: str) -> None:
         self.skipped.append(Skipped(encodable(image), encodable(reason)))
@@ -127,6 +149,11 @@ class Builder:
     def mark_absent(self, row: int, tags: Iterable[str]) -> None:
         """These tags were checked and do not apply, unless the image is also given them."""
         self._absent[row] += tags
+        self.options_used.add("absences")
+
+    def mark_machine(self, row: int, tags: Iterable[str]) -> None:
+        """Those of these tags that the image is given are a model's, which nobody has confirmed."""
+        self._machine[row] += tags
 
     def mark_unknown(self, row: int, tags: Iterable[str]) -> None:
         """These tags may or may not apply, unless the source also says which."""
@@ -169,11 +196,13 @@ class Builder:
     def finish(self) -> Collection:
         renamed = self._name_namesakes()
         self._row_of.clear()
-        tree = list(walk(self.source)) if self.has_pictures and self.source.is_dir() else []
+        is_surveyed = self.has_pictures and self.source.is_dir()
+        tree, packages = left_out.surveyed(self.source) if is_surveyed else ([], [])
         if sentence := left_out.unreadable(tree):
             self.note(sentence)
         if not (self._spellings or (self.names and self.may_lack_tags)):
             found = f"none of its {counted(len(self.names), 'image')} has a tag"
+            self._note_what_was_left(tree, packages)
             details = [*self._notes, *(f"{one.image}: {one.reason}" for one in self.skipped[:3])]
             found = found if self.names else "it lists no images"
             raise InputError(
@@ -190,9 +219,11 @@ class Builder:
         has_split = (self.options.split_column or "").lower() != "none" and self._settle_split(
             files
         )
-        is_test = (
-            self._split.is_test(images, self.note) if has_split else np.zeros(len(images), bool)
-        )
+        self._note_what_was_left(tree, packages)
+        tags, labels, machine_tags = self._without_machine_tags(images, tags, labels)
+        is_test = np.zeros(len(images), bool)
+        if has_split:
+            is_test = self._split.is_test(images, np.diff(labels.indptr) > 0, self.note)
         validation = compress(images, self._split.is_validation()) if has_split else ()
         absent, unknown = self._absent_and_unknown(images, tags, labels)
         return Collection(
@@ -210,6 +241,10 @@ class Builder:
                 self.parts,
                 self.tag_field,
                 started_untagged=not tags,
+                keeps_case=self.keeps_case,
+                has_boxes=self.has_boxes,
+                can_mark=self.can_mark and len(self.parts) == 1,
+                guessed_files=frozenset(self.locator.guessed),
             ),
             features=self.features,
             skipped=tuple(self.skipped),
@@ -217,7 +252,39 @@ class Builder:
             validation=frozenset(validation),
             absent=absent,
             unknown=unknown,
+            machine_tags=machine_tags,
         )
+
+    def _note_what_was_left(self, tree: left_out.Tree, packages: list[Path]) -> None:
+        if packages:
+            self.not_read(f"another program's own files in {listing(one.name for one in packages)}")
+        read = {*self.files_read, *(part.path for part in self.parts)}
+        if lists := [one.name for one in sorted(read) if holds_class_numbers(one)]:
+            self.not_read(f"the labels after the names in {listing(lists)}")
+        for kind, files in left_out.other_files(tree, read):
+            self.not_read(left_out.described(kind, files), self.remedies.get(kind, ""))
+        if self._unread:
+            items = (f"{what}, {how}" if how else what for what, how in self._unread.items())
+            self.note(f"Not read: {'; '.join(items)}.")
+        for name, value in vars(self.options).items():
+            is_used = name in self.options_used or (name, value) == ("split_column", "none")
+            if value is not None and not is_used:
+                flag = option(name.replace("_", "-"))
+                self.note(f"Read as {self.format}, on which {flag} has no effect.")
+
+    def _without_machine_tags(
+        self, images: Sequence[str], tags: tuple[str, ...], labels: sparse.csr_array
+    ) -> tuple[tuple[str, ...], sparse.csr_array, dict[str, list[str]]]:
+        """People's tags, and by image those that are marked as a model's."""
+        if not any(self._machine.values()):
+            return tags, labels, {}
+        key, machine_tags = key_rule(self.keeps_case), {}
+        lists = [_tags_of(row, tags, labels) for row in range(len(images))]
+        for row, marked in self._machine.items():
+            if own := [tag for tag in lists[row] if key(tag) in map(key, marked)]:
+                machine_tags[images[row]] = own
+                lists[row] = [tag for tag in lists[row] if tag not in own]
+        return *tag_matrix(lists), machine_tags
 
     def _name_namesakes(self) -> set[int]:
         """Give each picture that shares its name a name of its own, and return their rows."""
@@ -245,6 +312,7 @@ class Builder:
     def _absent_and_unknown(
         self, images: Sequence[str], tags: Sequence[str], labels: sparse.csr_array
     ) -> tuple[absences.ByImage, absences.ByImage]:
+        tag_key = key_rule(self.keeps_case)
         spelling = {tag_key(tag): tag for tag in tags}
         absent: dict[str, list[str]] = {}
         unknown: dict[str, list[str]] = {}
@@ -263,6 +331,7 @@ class Builder:
         return absent, unknown
 
     def _labels(self) -> tuple[tuple[str, ...], sparse.csr_array]:
+        tag_key = key_rule(self.keeps_case)
         rows, columns = np.asarray(self._rows), np.asarray(self._columns)
         shape = len(self.names), len(self._spellings)
         by_spelling = sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)
@@ -287,7 +356,10 @@ class Builder:
         ]
         if merges:
             more = f"; and {len(merges) - 10:,} more" if len(merges) > 10 else ""
-            self.note(f"Merged tags that differ only in case: {'; '.join(merges[:10])}{more}.")
+            way = f" {option('tag-case', 'keep')} keeps them apart." * (
+                "tag_case" in self.options_used
+            )
+            self.note(f"Merged tags that differ only in case: {'; '.join(merges[:10])}{more}.{way}")
         spaced = [one for one in self._spellings if one != one.strip()]
         if spaced := [one for one in spaced if one.strip() in self._spellings]:
             self.note(f"Merged tags that differ only in surrounding space: {listing(spaced)}.")
@@ -318,6 +390,12 @@ class Builder:
 
     def _wanted(self) -> list[str]:
         return [self.locations.get(row, name) for row, name in enumerate(self.names)]
+
+
+def _keeps_case(options: ReadOptions) -> bool:
+    if (choice := (options.tag_case or "merge").lower()) not in ("merge", "keep"):
+        raise InputError(f"{option('tag-case')} is 'merge' or 'keep', not '{options.tag_case}'.")
+    return choice == "keep"
 
 
 def _within(folder: str, name: str) -> str:

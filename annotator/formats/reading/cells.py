@@ -251,3 +251,17 @@ def join_tags(tag_lists: Iterable[Sequence[str]], separator: str) -> list[str]:
     if choose_separator(plain, mark) not in (mark, WHOLE):
         joined[next(iter(plain.values()))] += mark
     return joined
+
+
+def marks_cell(tags: Sequence[str]) -> str:
+    """The cell that says which of an image's tags are machine tags."""
+    text = ";".join(sorted(tags))
+    return (
+        text
+        if marks_in(text) == tuple(sorted(tags)) or not tags
+        else json.dumps(sorted(tags), ensure_ascii=False)
+    )
+
+
+def marks_in(cell: Cell) -> tuple[str, ...]:
+    return (parse_list(cell) or split_text(cell, ";")) if isinstance(cell, str) else cell

@@ -57,16 +57,21 @@ class GivenSplit:
         """An image that is also listed for testing is a test image."""
         return self._array() & (_BIT[VALIDATION] | _BIT[TEST]) == _BIT[VALIDATION]
 
-    def is_test(self, names: Sequence[str], note: Callable[[str], None]) -> np.ndarray:
+    def is_test(
+        self, names: Sequence[str], is_tagged: np.ndarray, note: Callable[[str], None]
+    ) -> np.ndarray:
         bits, present = self._array(), self._present()
-        held_out = _BIT[TEST if TEST in present else VALIDATION]
-        is_test = bits & held_out > 0
+        is_test, is_validation = bits & _BIT[TEST] > 0, self.is_validation()
+        # Competitions hand out their test images without tags.
+        is_hidden = not is_tagged[is_test].any() and is_tagged[is_validation].any()
+        is_test |= is_validation & (is_hidden or TEST not in present)
         if VALIDATION in present:
-            role = "join the train split" if TEST in present else "are the test split"
+            role = "are the test split" if is_test[is_validation].any() else "join the train split"
+            role += ", since no test image has tags" * bool(is_hidden and TEST in present)
             note(f"The validation images {role}.")
         if blank := int((bits == 0).sum()):
             note(f"Put {counted(blank, 'image')} with no split in the train split.")
-        if both := np.flatnonzero(is_test & (bits != held_out)).tolist():
+        if both := np.flatnonzero(is_test & ~np.isin(bits, list(_BIT.values()))).tolist():
             note(
                 f"Put {counted(len(both), 'image')} listed in two splits in the test split only: "
                 f"{listing(names[row] for row in both)}."

@@ -38,6 +38,7 @@ _PRESENT = _words("present ispresent presence")
 _BOX = re.compile(r"b?box(es)?|boundingbox(es)?|polygons?|points|keypoints|coord\w*|segmentation")
 _HEADER_WITHIN = 50
 
+MARKS_COLUMN = "machine_tags"
 PATH_COLUMN = "image_path"  # an export's way back to images that its names no longer reach
 
 
@@ -52,6 +53,7 @@ class Columns:
     tags: list[int]
     others: list[int]
     origin: int | None = None  # the image's folder or path, which tells namesakes apart
+    marks: int | None = None  # which of its tags are machine tags
 
     def denies(self, row: Row) -> bool:
         """Whether the row's confidence is 0, by which Open Images lists a tag that is absent."""
@@ -153,6 +155,7 @@ def choose_columns(
     if image is None:
         raise table.unclear("which column names the images", option("image-column"))
     location = table.take([at for at in table.named([plain(PATH_COLUMN)]) if not table.is_flag(at)])
+    marks = table.take([at for at in table.named([plain(MARKS_COLUMN)]) if not table.is_flag(at)])
     tags = tags or table.tag_columns()
     void_when = {at: True for at in table.named(["wascancelled"]) if table.is_flag(at)}
     if tags:
@@ -163,7 +166,7 @@ def choose_columns(
     origins = [at for at in table.named(_FOLDER + _IMAGE) if at not in tags]
     origins = [at for at in origins if table.names[at] in _FOLDER or table.holds_paths(at)]
     origin = next((at for at in origins if not table.is_flag(at)), None)
-    return Columns(image, split, location, void_when, tags, others, origin)
+    return Columns(image, split, location, void_when, tags, others, origin, marks)
 
 
 def is_folder_column(name: str) -> bool:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice, takewhile
 from pathlib import Path
 from urllib.parse import parse_qs, unquote
@@ -20,7 +20,9 @@ _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|\w+://")
 _URL = re.compile(r"\w+://|/data/(upload/|local-files[/?])")
 # Label Studio renames what is uploaded to it.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-(([0-9a-f]{4}-){3}[0-9a-f]{12}-)?")
-_LABEL_FOLDER = re.compile(r"annot|label|meta|split|imagesets|tags$|csv$", re.IGNORECASE)
+_LABEL_FOLDER = re.compile(
+    r"annot(ation)?s?|labels?|meta(data)?|splits?|imagesets|tags|csvs?", re.IGNORECASE
+)
 _IMAGE_FOLDERS = ("images", "Images", "JPEGImages", "img", "imgs", "photos")
 _SEARCH_DEPTH = 3
 _SEARCH_FOLDERS = 2_000  # a tag file may lie in the home folder, which is too large to search
@@ -59,12 +61,13 @@ class Locator:
 
     A name is a path from the root. Only when nearly all fail as paths are other folders searched,
     so that one missing image is never replaced by a namesake. `doubtful` collects the names that
-    several files fitted equally well.
+    several files fitted equally well, and `guessed` the files that a search found outside the root.
     """
 
     def __init__(self, source: Path, root: Path, given: Path | None) -> None:
         self.base = (given or root).absolute()
         self.doubtful: set[str] = set()
+        self.guessed: set[Path] = set()
         self._source, self._given = source, given
         self._folders: dict[str, _Folder] = {}
 
@@ -86,7 +89,15 @@ class Locator:
         for folder, file_names in walk(self.base) if self._given else _nearby(self.base):
             for alias, file_name in _aliases_among(file_names):
                 index[alias].append((folder, file_name))
-        return index
+        # A picture within the root is never passed over for a namesake outside it.
+        is_inside = cache(self._is_inside)
+        return {
+            name: [one for one in found if is_inside(one[0])] or found
+            for name, found in index.items()
+        }
+
+    def _is_inside(self, folder: Path) -> bool:
+        return folder.is_relative_to(self.base) or folder.is_relative_to(self.base.resolve())
 
     @property
     def has_pictures_nearby(self) -> bool:
@@ -129,6 +140,8 @@ class Locator:
             taken = set(files) - {files[row] for row in lost} if len(lost) < len(names) else set()
             for row, file in self._search({row: names[row] for row in lost}, taken, note).items():
                 files[row] = file
+                if not self._is_inside(file.parent):
+                    self.guessed.add(file)
         return files
 
     def _search(
@@ -223,7 +236,7 @@ class _Folder:
 def _nearby(root: Path) -> Iterator[tuple[Path, list[str]]]:
     root = root.resolve()
     tops = [root, *(root.parent / name for name in _IMAGE_FOLDERS)]
-    if _LABEL_FOLDER.match(root.name):
+    if _LABEL_FOLDER.fullmatch(root.name):
         tops = [root.parent]
     for top in dict.fromkeys(tops):
         yield from islice(walk(top, _SEARCH_DEPTH), _SEARCH_FOLDERS)

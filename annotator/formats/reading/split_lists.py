@@ -15,7 +15,7 @@ from annotator.formats.reading.splits import (
     split_named,
     worded_folder_splits,
 )
-from annotator.formats.reading.text import read_text
+from annotator.formats.reading.text import head, read_text
 from annotator.images import has_image_suffix, walk
 from annotator.wording import listing
 
@@ -125,3 +125,9 @@ def splits_in_paths(paths: Sequence[str]) -> tuple[list[str], str]:
         if any(splits := splits_of(paths)):
             return splits, f"Took the split from the images' {place}."
     return splits, ""
+
+
+def holds_class_numbers(file: Path) -> bool:
+    """Whether a file is a split's list with labels after the names, as ImageNet's are."""
+    is_list = file.suffix.lower() == ".txt" and _lists_among([file])
+    return bool(is_list and _CLASS_NUMBERS.search(head(file).partition("\n")[0].strip()))

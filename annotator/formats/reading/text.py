@@ -4,6 +4,7 @@ import codecs
 import json
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, cast
@@ -14,7 +15,9 @@ from annotator.errors import InputError
 from annotator.utils import limits
 from annotator.wording import option
 
+HEAD_CHARACTERS = 2**16
 _MARK = "\ufeff"
+_files_read: ContextVar[set[Path] | None] = ContextVar("files read", default=None)
 
 
 class EncodingError(InputError):
@@ -50,7 +53,7 @@ def head(file: Path, encoding: str | None = None) -> str:
     if not file.is_file():
         return ""
     with file.open(encoding=encoding or "utf-8", errors="replace", newline="") as stream:
-        return stream.read(2**16).lstrip(_MARK)
+        return stream.read(HEAD_CHARACTERS).lstrip(_MARK)
 
 
 def xml_root(file: Path) -> str:
@@ -63,7 +66,20 @@ def xml_root(file: Path) -> str:
 
 
 def check_size(path: Path, limit: int) -> None:
+    """Admit a file that is about to be read, unless it is too large."""
     limits.check(path.stat().st_size, limit, "bytes", path)
+    if (files := _files_read.get()) is not None:
+        files.add(path)
+
+
+@contextmanager
+def recording_reads(files: set[Path]) -> Iterator[None]:
+    """Add each file that is read within the block to `files`."""
+    token = _files_read.set(files)
+    try:
+        yield
+    finally:
+        _files_read.reset(token)
 
 
 def check_encoding(encoding: str) -> None:

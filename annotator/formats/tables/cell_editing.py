@@ -18,21 +18,24 @@ from annotator.formats.reading.cells import (
     split_text,
 )
 from annotator.formats.tables import literals
+from annotator.formats.tables.taxonomy import Taxonomy, are_paths
 from annotator.tags import TagEdit, tag_key, tag_keys
 
 _REGION_KEYS = re.compile(r"(rectangle|polygon|ellipse|keypoint|brush)labels")
 
 
-def retagged(value: Any, edit: TagEdit) -> Any:
+def retagged(value: Any, edit: TagEdit, taxonomy: Taxonomy) -> Any:
     """A parsed cell with its tags edited, wherever `cells.tags_within` finds them.
 
     None if it was one tag, and that is gone.
     """
     if isinstance(value, list):
-        return _retagged_list(value, edit)
+        return _retagged_list(value, edit, taxonomy)
+    if isinstance(value, dict) and are_paths(value.get("taxonomy")):
+        return value | {"taxonomy": taxonomy.edited(value["taxonomy"], edit)}
     if isinstance(value, dict):
         is_named = any(TAG_KEYS.fullmatch(str(key)) for key in value)
-        return _retagged_object(value, edit) if is_named else _retagged_flags(value, edit)
+        return _retagged_object(value, edit, taxonomy) if is_named else _retagged_flags(value, edit)
     tag = as_text(value)
     if (new := edit.new_name(tag)) == tag and not edit.added:
         return value
@@ -53,24 +56,28 @@ def _tag_key_of(model: dict[Any, Any]) -> str:
     return next(filter(TAG_KEYS.fullmatch, map(str, model)), "")
 
 
-def _retagged_list(old: list[Any], edit: TagEdit) -> list[Any]:
+def _retagged_list(old: list[Any], edit: TagEdit, taxonomy: Taxonomy) -> list[Any]:
     first, rest = next(iter(old), ""), replace(edit, added=())
     # Objects that each hold a list, or flags, take the new tags into the first of them.
     holds_all = isinstance(first, dict) and isinstance(first.get(_tag_key_of(first), []), list)
-    new = [retagged(one, edit if holds_all and not at else rest) for at, one in enumerate(old)]
-    # An inner list is a path in a taxonomy, which goes with its last tag.
+    new = [
+        retagged(one, edit if holds_all and not at else rest, taxonomy)
+        for at, one in enumerate(old)
+    ]
     left = [one for one, was in zip(new, old, strict=True) if one == was or one not in (None, [])]
     return left + [_like(first, tag) for tag in (() if holds_all else edit.added)]
 
 
-def _retagged_object(old: dict[Any, Any], edit: TagEdit) -> dict[Any, Any] | None:
+def _retagged_object(
+    old: dict[Any, Any], edit: TagEdit, taxonomy: Taxonomy
+) -> dict[Any, Any] | None:
     if is_denied(old) and not edit.added:
         return old
     values = {}
     for key in [key for key in old if TAG_KEYS.fullmatch(str(key))]:
         if edit.added and _REGION_KEYS.fullmatch(key):
             raise UnwritableError(f"its tags label regions, and '{edit.added[0]}' has no region")
-        values[key], edit = retagged(old[key], edit), replace(edit, added=())
+        values[key], edit = retagged(old[key], edit, taxonomy), replace(edit, added=())
     if all(one is None for one in values.values()):
         return None
     return old | {key: "" if one is None else one for key, one in values.items()}
@@ -93,9 +100,14 @@ class TagColumn:
     """
 
     def __init__(
-        self, sample: Iterable[str], separator: str, escapes: bool = False, spare_list: str = ""
+        self,
+        sample: Iterable[str],
+        separator: str,
+        escapes: bool = False,
+        spare_list: str = "",
+        taxonomy: Taxonomy | None = None,
     ) -> None:
-        self.separator = separator
+        self.separator, self._taxonomy = separator, taxonomy or Taxonomy()
         self.tags: Counter[str] = Counter()
         self.holds_several = False
         gaps: Counter[str] = Counter()
@@ -105,6 +117,9 @@ class TagColumn:
             self.tags.update(map(tag_key, tags))
             self.holds_several |= len(tags) > 1
             if parse_list(text) is not None:
+                self._taxonomy.learn(
+                    literals.value_of(text.strip()) if "taxonomy" in text else None
+                )
                 lists.append((min(len(tags), 2), -len(text), text.strip()))
             elif tags:
                 plain += 1
@@ -162,9 +177,9 @@ class TagColumn:
         if old[0] == "[" and not re.search(r"""['"]""", old) and re.search(r"[^\W\d]", old):
             new = f"[{', '.join(tags)}]"  # [sky, sea]
         else:
-            value = retagged(literals.value_of(old), edit)
+            value = retagged(literals.value_of(old), edit, self._taxonomy)
             new = "" if value is None else literals.rewritten(old, value, self._style)
-        if tag_keys(self.read(new)) != tag_keys(tags):
+        if not tag_keys(self.read(new)) ^ tag_keys(tags) <= tag_keys(self._taxonomy.implied):
             if "{" in old:
                 raise UnwritableError(f"the cell '{old[:60]}' has no place for these tags")
             new = json.dumps(tags, ensure_ascii=self._style.escapes)

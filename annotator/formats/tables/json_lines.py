@@ -10,7 +10,7 @@ from annotator.errors import InputError
 from annotator.formats.format import Format, Storage, Writer
 from annotator.formats.placement import records
 from annotator.formats.reading.builder import Builder
-from annotator.formats.reading.cells import as_cell
+from annotator.formats.reading.cells import TAG_KEYS, as_cell
 from annotator.formats.reading.text import parse_json, read_lines
 from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables.rows import Table, read_table
@@ -44,9 +44,17 @@ def read_objects(
             example = '{"image": "a.jpg", "tags": ["sky"]}'
             raise InputError(f"{path}, {unit} {number}: expected an object such as {example}.")
         keys |= one
+        for key, value in one.items():
+            if _are_nameless_objects(value):
+                into.not_read(f"the objects under '{key[:60]}', which name no tag")
         limits.check(len(keys), limits.TAGS, "columns", path)
     rows = ((number, [as_cell(one.get(key)) for key in keys]) for number, one in objects())
     read_table(Table(path, rows, list(keys), unit), into)
+
+
+def _are_nameless_objects(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and not (any(map(TAG_KEYS.fullmatch, first)) or as_cell(value))
 
 
 def write(collection: Collection, folder: Path) -> str:

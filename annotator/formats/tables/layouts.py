@@ -1,8 +1,10 @@
 """The two ways that a table holds tags: as text in cells, or as one 0/1 column a tag."""
 
+import json
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -22,6 +24,7 @@ from annotator.formats.reading.header import (
     untagged_column,
 )
 from annotator.formats.tables import open_images
+from annotator.formats.tables.taxonomy import Taxonomy
 from annotator.wording import counted, listing, option
 
 # A row's number, its image's index in the Builder, and its cells.
@@ -30,6 +33,7 @@ ImageRows = Iterator[tuple[int, int, Row]]
 
 def read_tag_cells(rows: ImageRows, header: list[str], columns: Columns, into: Builder) -> None:
     """The separator is a property of the whole column, so cells are split once all are known."""
+    into.options_used.add("tag_separator")
     distinct: dict[Cell, int] = {}
     images, contents = array("i"), array("i")
     denied: list[tuple[int, Cell]] = []
@@ -69,6 +73,12 @@ def read_tag_cells(rows: ImageRows, header: list[str], columns: Columns, into: B
         tags = cells.split_text(str(cell), separator) if listed is None else listed
         return [names.get(tag.strip(), tag) for tag in tags] if names else tags
 
+    if any("taxonomy" in str(cell) for cell in distinct):
+        taxonomy = Taxonomy()
+        for cell in distinct:
+            with suppress(ValueError):
+                taxonomy.learn(json.loads(str(cell)))
+        taxonomy.note_namesakes(into)
     parsed: Iterable[Sequence[str]] = map(tags_in, distinct, lists)
     if is_label_studio(header) and len(columns.tags) > 1:
         asked = [header[at] for at in columns.tags]

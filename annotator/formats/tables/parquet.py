@@ -34,6 +34,7 @@ def opened(path: Path) -> Iterator[Any]:
 
 
 def read(path: Path, into: Builder) -> None:
+    into.options_used.discard("encoding")
     with opened(path) as file:
         limits.check(file.metadata.num_rows, limits.ROWS, "rows", path)
         header, stored = file.schema_arrow.names, _stored_files(file)

@@ -15,7 +15,7 @@ from annotator.formats.tables.editing import EditedRow, EditedTable, cell_text
 from annotator.formats.tables.hugging_face import ClassNames, Description
 from annotator.formats.tables.parquet import cells_of, opened
 from annotator.formats.tables.parquet_pictures import batches
-from annotator.tags import tag_key
+from annotator.tags import TagKey, tag_key
 from annotator.utils.stopping import checkpoint
 
 Renamer = Callable[[Sequence[str]], list[str]]
@@ -40,8 +40,8 @@ class Shards:
     lists : the columns of single class labels that now need lists.
     """
 
-    def __init__(self, sheets: Sequence[EditedTable], renamed: Renamer) -> None:
-        self._renamed = renamed
+    def __init__(self, sheets: Sequence[EditedTable], renamed: Renamer, tag_key: TagKey) -> None:
+        self._renamed, self._tag_key = renamed, tag_key
         self.schemas: dict[Path, Any] = {}
         self._old_names: dict[Path, ClassNames] = {}
         for path in {sheet.path for sheet in sheets}:
@@ -65,8 +65,8 @@ class Shards:
         for field, old in self._old_names[path].items():
             names = self._renamed(old)
             used = self._used[field[0]] if len(field) == 1 else ()
-            known = set(map(tag_key, names))
-            result[field] = names + sorted(one for one in used if tag_key(one) not in known)
+            known = set(map(self._tag_key, names))
+            result[field] = names + sorted(one for one in used if self._tag_key(one) not in known)
         return result
 
     def changes_schema(self, sheet: EditedTable) -> bool:

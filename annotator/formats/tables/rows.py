@@ -69,6 +69,8 @@ def read_table(table: Table, into: Builder) -> None:
     if trace := into.trace:
         trace.header, trace.headings, trace.columns = header, heading, columns
         rows = _traced(rows, trace)
+    into.options_used |= {"image_column", "tags_column", "split_column"}
+    into.can_mark = bool(heading or table.header)
     into.tag_field = _tag_field(header, columns)
     into.may_lack_tags = _is_image_list(header, columns, [row for _, row in sample])
     if columns.tags:
@@ -86,7 +88,8 @@ def read_table(table: Table, into: Builder) -> None:
             "Expected a header such as image,tags,split."
         )
     if ignored := [header[at] for at in unused if header[at]]:
-        into.note(f"Ignored {counted(len(ignored), 'column')}: {listing(ignored, 10)}.")
+        names = f"{counted(len(ignored), 'column')} ({listing(ignored, 10)})"
+        into.not_read(names, f"which {option('tags-column')} reads")
     _note_other_roles(header, columns, unused, [row for _, row in sample], into)
 
 
@@ -193,7 +196,10 @@ def _image_rows(
             path = f"{path.rstrip('/')}/{name.strip()}"
         elif path and not ends_in(path, name.strip()):
             path = ""
-        yield number, into.add(name, (), split, location, path), row
+        image = into.add(name, (), split, location, path)
+        if columns.marks is not None and row[columns.marks]:
+            into.mark_machine(image, cells.marks_in(row[columns.marks]))
+        yield number, image, row
 
 
 def _lacks_tags(row: Row, columns: Columns) -> bool:

@@ -16,7 +16,7 @@ from annotator.formats.reading.builder import Builder
 from annotator.formats.reading.cells import as_text
 from annotator.formats.reading.header import filled, known_names, names_a_file
 from annotator.formats.reading.spreadsheet import unguard
-from annotator.formats.reading.text import check_size
+from annotator.formats.reading.text import HEAD_CHARACTERS, check_size
 from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables.rows import Numbered, Table, read_table
 from annotator.utils import limits
@@ -27,6 +27,7 @@ _SHEET_ROWS = 2**20  # Excel's own limit
 
 def read(path: Path, into: Builder) -> None:
     check_size(path, limits.TAG_FILE_BYTES)
+    into.options_used = into.options_used - {"encoding"} | {"sheet"}
     try:
         _check_unpacked_size(path)
         with warnings.catch_warnings(action="ignore"), ExitStack() as files:
@@ -51,13 +52,18 @@ def read(path: Path, into: Builder) -> None:
 
 
 def first_rows(path: Path) -> str:
-    """The start of each sheet as text, to recognise the workbook by; "" if it is damaged."""
+    """The start of a workbook as text, to recognise it by; "" if it is damaged."""
     # openpyxl raises errors of every kind. `read` explains them, should this be the tag file.
     with suppress(Exception), warnings.catch_warnings(action="ignore"), ExitStack() as files:
         _check_unpacked_size(path)
         sheets = _open(path, files, saved_values=True).worksheets
-        rows = (row for one in sheets for row in islice(one.iter_rows(values_only=True), 50))
-        return "\n".join(",".join(map(as_text, row)) for row in rows)
+        text = ""
+        for row in (
+            row for one in sheets for row in islice(one.iter_rows(values_only=True), _SHEET_ROWS)
+        ):
+            if len(text := text + ",".join(map(as_text, row)) + "\n") >= HEAD_CHARACTERS:
+                break
+        return text
     return ""
 
 

@@ -9,6 +9,7 @@ import re
 import zipfile
 from contextlib import suppress
 from datetime import datetime
+from itertools import count
 from xml.sax.saxutils import escape, quoteattr
 
 from openpyxl.utils import column_index_from_string, get_column_letter
@@ -23,6 +24,8 @@ from annotator.formats.tables.editing import EditedRow, EditedTable
 _DATA = re.compile(r"<(\w+:|)sheetData>(.*)</\1sheetData>", re.DOTALL)
 _ROW = re.compile(r"<(\w+:|)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)
 _CELL = re.compile(r"<(\w+:|)c\b([^>]*?)(?:/>|>(.*?)</\1c>)", re.DOTALL)
+_SHARED_STRING = re.compile(r"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)<""")
+_STRING_ITEM = re.compile(r"<(\w+:|)si\b[^>]*?(?:/>|>.*?</\1si>)", re.DOTALL)
 _FORMULA = re.compile(r"<(\w+:)?f[ >/]")
 # What names rows by their numbers, and so would point at others if rows moved up or down.
 _ANCHORED = re.compile(r"<(\w+:)?(mergeCell|hyperlink|tablePart|drawing|legacyDrawing)\b")
@@ -39,8 +42,14 @@ def edited_workbook(sheet: EditedTable) -> bytes:
     name = _sheet_file(files, sheet.trace.sheet)
     text = files[name].decode()
     sheets = (files[one].decode() for one in files if re.search(r"worksheets/[^/]*\.xml$", one))
-    is_anchored = bool(_ANCHORED.search(text)) or any(map(_FORMULA.search, sheets))
-    files[name] = _Worksheet(text, sheet).text(is_anchored).encode()
+    has_formulas = any(map(_FORMULA.search, sheets))
+    shared = _shared_strings_used(files)
+    files[name] = (
+        _Worksheet(text, sheet).text(has_formulas or bool(_ANCHORED.search(text))).encode()
+    )
+    _blank_shared_strings(files, shared - _shared_strings_used(files))
+    if has_formulas:
+        files[_book_file(files)] = _recalculating(files[_book_file(files)].decode()).encode()
     _rename_table_columns(files, name, sheet)
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
         for member in members:
@@ -60,8 +69,43 @@ def _related(files: dict[str, bytes], name: str) -> dict[str, str]:
     }
 
 
+def _book_file(files: dict[str, bytes]) -> str:
+    return next(one for one in _related(files, "").values() if "workbook" in one)
+
+
+def _shared_strings_used(files: dict[str, bytes]) -> set[int]:
+    sheets = (files[one].decode() for one in files if re.search(r"sheets/[^/]*\.xml$", one))
+    return {int(number) for text in sheets for number in _SHARED_STRING.findall(text)}
+
+
+def _blank_shared_strings(files: dict[str, bytes], unused: set[int]) -> None:
+    """Empty the texts that only dropped cells had, lest they be handed on within the file."""
+    numbers = count()
+    for name in _related(files, _book_file(files)).values():
+        if unused and "sharedstrings" in name.lower():
+            files[name] = _STRING_ITEM.sub(
+                lambda item: (
+                    f"<{item[1]}si><{item[1]}t/></{item[1]}si>"
+                    if next(numbers) in unused
+                    else item[0]
+                ),
+                files[name].decode(),
+            ).encode()
+
+
+def _recalculating(book: str) -> str:
+    """Have Excel work the formulas out on opening, as it trusts their saved results otherwise."""
+    if found := re.search(r"<((?:\w+:)?calcPr)\b([^>]*?)(/?>)", book):
+        attributes = _without(found[2], "fullCalcOnLoad")
+        return book.replace(found[0], f'<{found[1]}{attributes} fullCalcOnLoad="1"{found[3]}')
+    *_, last = re.finditer(
+        r"</(\w+:|)(?:sheets|functionGroups|externalReferences|definedNames)>", book
+    )
+    return f'{book[: last.end()]}<{last[1]}calcPr fullCalcOnLoad="1"/>{book[last.end() :]}'
+
+
 def _sheet_file(files: dict[str, bytes], title: str) -> str:
-    book = next(one for one in _related(files, "").values() if "workbook" in one)
+    book = _book_file(files)
     sheets = parse_xml(files[book], book).iterfind(".//{*}sheet")
     sheet = next(one for one in sheets if one.get("name") == title)
     return _related(files, book)[next(v for key, v in sheet.items() if key.endswith("}id"))]

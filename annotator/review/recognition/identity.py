@@ -12,6 +12,7 @@ from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
 from annotator.formats.detect import detect
 from annotator.review.recognition import register
+from annotator.review.recognition.earlier_reading import folder_record
 from annotator.review.recognition.likeness import (
     Likeness,
     compare,
@@ -50,12 +51,15 @@ def recognise(pictures: Pictures, continues: int | None = None) -> int:
     collection, sample = pictures.collection, sample_of(pictures)
     place, marks = str(place_of(collection)), marks_of(collection, sample)
     this = Entry(place, sample, reading=Reading.of(collection), marks=marks)
-    this = replace(this, started_untagged=collection.origin.started_untagged)
+    origin = collection.origin
+    this = replace(this, started_untagged=origin.started_untagged, folder=folder_record(origin))
     with transaction() as db:
         known = register.entries(db)
     for number, entry in known.items():
         if _is_same_source(entry, this):
-            if (entry.sample, entry.reading, entry.marks) == (sample, this.reading, marks):
+            this = replace(this, folder=this.folder or entry.folder)
+            now = sample, this.reading, marks, this.folder
+            if (entry.sample, entry.reading, entry.marks, entry.folder) == now:
                 return number
             break
     # Comparing may read many pictures, so that is done before other writers are locked out.

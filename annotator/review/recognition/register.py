@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from annotator.collection import Collection
 from annotator.review.recognition.pictures import Known
@@ -25,7 +25,7 @@ class Reading(NamedTuple):
         return cls(
             collection.origin.tag_field or (options.tags_column or "").lower() or collection.format,
             bool(options.tags_column or options.sheet or options.input_format),
-            [options.tag_separator, options.encoding],
+            [options.tag_separator, options.encoding, *filter(None, [options.tag_case])],
         )
 
 
@@ -43,6 +43,8 @@ class Entry:
     successor : the review that continued this one while its place was empty.
     v1_sample : the sample as version 1 left it, until `upgrade` has completed its steps.
     started_untagged : whether it has ever been opened with no tags in its source.
+    folder : if it was opened by its folder, the path and disk number of that, the format, and the
+        tag files in it.
     """
 
     place: str
@@ -54,6 +56,7 @@ class Entry:
     successor: int | None = None
     v1_sample: Sequence[Known] | None = None
     started_untagged: bool = False
+    folder: Sequence[Any] | None = None
 
     def continuing(self, other: "Entry") -> Self:
         """With what belongs to the review of `other` rather than to its place."""

@@ -10,7 +10,8 @@ from pathlib import Path
 from annotator.collection import Collection, ReadOptions
 from annotator.features import registry
 from annotator.features.loading import default_specs
-from annotator.formats.files import read_collection
+from annotator.review.opening import source_path
+from annotator.review.recognition.earlier_reading import read_as_reviewed
 from annotator.review.recognition.identity import as_known
 from annotator.storage.home import data_folder
 from annotator.ui.session.jobs import Job, Jobs
@@ -95,6 +96,6 @@ def preview(source: str, options: ReadOptions, attempt: object) -> Job[Collectio
     return _previews.submit(
         (source, options, attempt),
         "Reading the collection",
-        lambda: as_known(read_collection(source, options)),
+        lambda: as_known(read_as_reviewed(source_path(source), options)),
         quick=True,
     )

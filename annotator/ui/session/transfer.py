@@ -11,10 +11,9 @@ from annotator.errors import InputError
 from annotator.formats.registry import WRITERS, format_of
 from annotator.images import find_images
 from annotator.review.log import ReviewLog
-from annotator.review.snapshot import Snapshot
 from annotator.storage.cache import digest
 from annotator.utils.resources import DEMO, absolute
-from annotator.writeback.changes import changes_of
+from annotator.writeback.exporting import ExportOptions, changes_to_write
 
 
 @cache
@@ -56,9 +55,9 @@ def typed_path(typed: str) -> str:
     return str(absolute(path[1:-1] if is_quoted else path.strip('"')))
 
 
-def exported_text(log: ReviewLog, now: Snapshot, format: str) -> str:
+def exported_text(log: ReviewLog, format: str, options: ExportOptions) -> str:
     """A one-file export to download. It names images as the source does, wherever it is put."""
-    changes, write = changes_of(log, now), WRITERS[format].write
+    changes, write = changes_to_write(log, options, is_marked=True), WRITERS[format].write
     assert write
     with log.exporting(changes.new_tag_lists()):
         return write(replace(changes.result, files=(None,) * len(changes.result)), Path())

@@ -13,7 +13,6 @@ from annotator.formats.reading.splits import split_named, split_within
 from annotator.formats.reading.text import TextFile
 from annotator.formats.tables import literals
 from annotator.formats.tables.text_editing import Lines
-from annotator.tags import tag_key, tag_keys
 from annotator.writeback.copy.layout import Layout
 from annotator.writeback.tables.spelling import flag_words
 
@@ -30,12 +29,16 @@ class ArffFiles(Layout):
         labels = arff.label_positions(first, self.source.source, tree.root)
         old = [first.attributes[at].name for at in labels]
         names = changes.renamed(old)
-        added = [tag for tag in changes.result.tags if tag_key(tag) not in tag_keys(names)]
+        added = [
+            tag
+            for tag in changes.result.tags
+            if self.source.tag_key(tag) not in self.source.tag_keys(names)
+        ]
         if added and not lists:
             raise UnwritableError(f"it has no XML file of labels in which to name '{added[0]}'")
         self._width = len(first.attributes)
         positions = [*labels, *range(self._width, self._width + len(added))]
-        self._keys = dict(zip(positions, map(tag_key, names + added), strict=True))
+        self._keys = dict(zip(positions, map(self.source.tag_key, names + added), strict=True))
         self._words = {
             at: flag_words(first.attributes[at].values if at in labels else ()) for at in positions
         }
@@ -77,7 +80,7 @@ class ArffFiles(Layout):
         return texts
 
     def _retagged(self, row: str, tags: list[str]) -> str:
-        wanted = set(map(tag_key, tags))
+        wanted = set(map(self.source.tag_key, tags))
         flags = {at: key in wanted for at, key in self._keys.items()}
         tokens = [one for one in TOKEN.finditer(row) if not one[0].startswith("%")]
         if tokens[0][0] != "{":

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from annotator.errors import UnwritableError
 from annotator.formats.reading.cells import as_text
 from annotator.formats.reading.text import TextFile
 from annotator.formats.tables import literals
-from annotator.tags import TagEdit, tag_key, tag_keys
+from annotator.tags import TagEdit
+from annotator.utils.progress import say
 from annotator.writeback.copy.layout import Layout
 
 
@@ -18,9 +18,9 @@ class FiftyOneLabels(Layout):
         tree.include_pictures(source)
         for part in source.origin.parts:
             file = TextFile(part.path, self.options.encoding)
-            if '"bounding_box"' in file.text:
-                raise UnwritableError("its tags label boxes, so they cannot be written back")
             self._edit(document := literals.value_of(file.text), part.folder)
+            if changes.edits:
+                _give_one_form(document["labels"])
             text = literals.rewritten(
                 file.text, document, literals.Style.of_json(file.text, file.codec)
             )
@@ -33,7 +33,9 @@ class FiftyOneLabels(Layout):
         old = [as_text(one) for one in document.get("classes") or ()]
         classes = self.changes.renamed(old)
         classes += [
-            tag for tag in self.changes.new_tags if old and tag_key(tag) not in tag_keys(classes)
+            tag
+            for tag in self.changes.new_tags
+            if old and self.source.tag_key(tag) not in self.source.tag_keys(classes)
         ]
         if classes != old:
             document["classes"] = classes
@@ -52,7 +54,7 @@ def _retagged(labels: Any, edit: TagEdit, old: list[str], classes: list[str]) ->
     entries = labels if isinstance(labels, list) else [] if labels is None else [labels]
     targets = [one.get("label") if isinstance(one, dict) else one for one in entries]
     names = [old[one] if old and isinstance(one, int) else as_text(one) for one in targets]
-    edit, keys = edit.in_list(names), list(map(tag_key, classes))
+    edit, keys = edit.in_list(names), list(map(edit.tag_key, classes))
     is_numbered = classes and not any(isinstance(one, str) for one in targets)
     blank: Any = {} if any(isinstance(one, dict) for one in entries) else None
     new = []
@@ -61,6 +63,14 @@ def _retagged(labels: Any, edit: TagEdit, old: list[str], classes: list[str]) ->
         *((blank, tag) for tag in edit.added),
     ):
         if tag:
-            target = keys.index(tag_key(tag)) if is_numbered else tag
+            target = keys.index(edit.tag_key(tag)) if is_numbered else tag
             new.append(entry | {"label": target} if isinstance(entry, dict) else target)
     return new if isinstance(labels, list) or len(new) > 1 else next(iter(new), None)
+
+
+def _give_one_form(labels: dict[str, Any]) -> None:
+    """FiftyOne loads single labels or lists of them, but no mixture."""
+    single = [name for name, one in labels.items() if not (one is None or isinstance(one, list))]
+    if single and any(isinstance(one, list) for one in labels.values()):
+        labels.update({name: [labels[name]] for name in single})
+        say("Every image's labels are now a list, since some images have several.")

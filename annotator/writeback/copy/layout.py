@@ -11,17 +11,22 @@ from annotator.writeback.copy.tree import Tree
 
 
 class Layout(ABC):
-    """`names` holds the name that each image has in the copy, where that is another."""
+    """Writes the changes into a tree.
+
+    `names` holds the name that each image has in the copy, where that is another. `implied` are
+    tags that images may have gained as the parents of others.
+    """
 
     def __init__(self, tree: Tree, changes: Changes, traces: dict[Path, Trace]) -> None:
         self.tree, self.changes, self.traces = tree, changes, traces
         self.source, self.options = changes.source, changes.source.origin.options
         self.names: dict[str, str] = {}
+        self.implied: set[str] = set()
 
     @abstractmethod
     def plan(self) -> None:
         """Change the tree, or raise an UnwritableError."""
 
-    def check(self, wanted: Collection, copy: Collection) -> None:
-        """Raise an UnwritableError unless the copy is read as it should be."""
-        compare(state_of(wanted, self.names), state_of(copy))
+    def check(self, wanted: Collection, copy: Collection) -> dict[str, list[str]]:
+        """Compare the copy with what it should be read as."""
+        return compare(state_of(wanted, self.names), state_of(copy), wanted.tag_key, self.implied)

@@ -20,7 +20,7 @@ from annotator.writeback.target import Target
 _REMADE_BY_DESKTOPS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def write_folder(tree: Tree, target: Target, check: Callable[[Path], None]) -> None:
+def write_folder(tree: Tree, target: Target, check: Callable[[Path], None], link: bool) -> None:
     """Make the target hold the tree and nothing else. It may hold an earlier copy."""
     out = target.path.resolve()
     if out.exists() and not out.is_dir():
@@ -32,10 +32,10 @@ def write_folder(tree: Tree, target: Target, check: Callable[[Path], None]) -> N
             f"wrote ({listing(foreign, 3)}). Name a new or empty folder."
         )
     target.require_free([out / place for place in existing])
-    _publish(tree, out, check, [one for one in existing if one not in tree.files])
+    _publish(tree, out, check, [one for one in existing if one not in tree.files], link)
 
 
-def write_beside(tree: Tree, target: Target, check: Callable[[Path], None]) -> None:
+def write_beside(tree: Tree, target: Target, check: Callable[[Path], None], link: bool) -> None:
     """Write the tag file, and the tree's other files unless its folder has them already."""
     target.require_free([out := target.path.resolve()])
     for place, content in list(tree.files.items()):
@@ -48,7 +48,7 @@ def write_beside(tree: Tree, target: Target, check: Callable[[Path], None]) -> N
             del tree.files[place]
     if others := len(tree.files) - 1:
         say(f"Put {counted(others, 'file')} that it needs in {out.parent}.")
-    _publish(tree, out.parent, check, [])
+    _publish(tree, out.parent, check, [], link)
 
 
 def _files_under(folder: Path) -> list[str]:
@@ -88,36 +88,49 @@ def _foreign(existing: list[str], tree: Tree, out: Path) -> list[str]:
     return [place for place in existing if not is_ours(place)]
 
 
-def _publish(tree: Tree, out: Path, check: Callable[[Path], None], stale: list[str]) -> None:
+def _publish(
+    tree: Tree, out: Path, check: Callable[[Path], None], stale: list[str], link: bool
+) -> None:
     with ExitStack() as undo:
         make_folders(out, undo)
         leftovers.tidy([out])
         stage = leftovers.temporary_for(out / "copy")
         stage.mkdir()
         undo.callback(shutil.rmtree, stage, ignore_errors=True)
-        for name in {*tree.empty_folders, *(place.rpartition("/")[0] for place in tree.files)}:
+        for name in {*tree.folders, *(place.rpartition("/")[0] for place in tree.files)}:
             (stage / name).mkdir(parents=True, exist_ok=True)
+        originals = {place: file for file, place in tree.places.items()}
         for place, content in track(tree.files.items(), "Writing the copy"):
-            _write(content, stage / place, tree.links_pictures)
+            _write(content, stage / place, originals.get(place), link)
         check(stage)
         for place in stale:
             (out / place).unlink()
             for folder in Path(place).parents[:-1]:
                 remove_if_empty(out / folder)
         _merge(stage, out)
+    for place, folder in tree.folders.items():
+        with suppress(OSError):
+            if place != "." and os.access(folder, os.W_OK):  # Or the next export could not write.
+                shutil.copystat(folder, out / place)
 
 
-def _write(content: Content, path: Path, links_pictures: bool) -> None:
-    """Only pictures are linked, since whoever edits a linked file edits the original too."""
-    if isinstance(content, bytes):
-        path.write_bytes(content)
-    elif isinstance(content, Path):
-        if links_pictures and has_image_suffix(content.name):
+def _write(content: Content, path: Path, original: Path | None, link: bool) -> None:
+    """Write one file. A copy keeps its original's dates and mode, and a changed file the mode."""
+    if isinstance(content, Path):
+        if link and has_image_suffix(content.name):
             with suppress(OSError):  # another disk, or one without links
                 return path.hardlink_to(content.resolve())
         shutil.copyfile(content, path)
-    else:
-        content(path)
+        with suppress(OSError):  # a disk without modes
+            shutil.copystat(content, path)
+        return None
+    path.write_bytes(content) if isinstance(content, bytes) else content(path)
+    with suppress(OSError):
+        if original and original.is_file():
+            (shutil.copystat if filecmp.cmp(original, path, False) else shutil.copymode)(
+                original, path
+            )
+    return None
 
 
 def _merge(folder: Path, into: Path) -> None:

@@ -17,7 +17,7 @@ from annotator.writeback.copy.tree import Tree
 
 def put_shards(tree: Tree, sheets: dict[str, EditedTable], changes: Changes) -> None:
     """Put the edited `sheets` at their places. One that is unchanged stays a copy."""
-    shards = Shards(list(sheets.values()), changes.renamed)
+    shards = Shards(list(sheets.values()), changes.renamed, changes.source.tag_key)
     for place, sheet in sheets.items():
         if sheet.replaced or shards.changes_schema(sheet):
             tree.put(place, partial(shards.write, sheet))

@@ -17,14 +17,12 @@ class Sidecars(Layout):
     def plan(self) -> None:
         source, changes, tree = self.source, self.changes, self.tree
         suffix, splits = format_of(source).sidecar, folder_splits(source.images)
-        # Photo programs write keywords into the photos, and would reach the originals.
-        tree.links_pictures = suffix != ".xmp"
         tree.include_pictures(source)
         # Where folders tell the split, no manifest is wanted for it.
         written = changes.without_splits() if any(splits) else changes
-        for path, content in sidecar_files(written, suffix, target_of(source, source.source))[
-            0
-        ].items():
+        for path, content in sidecar_files(
+            written, suffix, target_of(source, source.source)
+        ).files.items():
             tree.include(path)
             tree.put(tree.places[path], content)
         files, old = source_files(source, suffix), dict(zip(source.images, splits, strict=True))

@@ -23,11 +23,13 @@ class Tables(Layout):
         self._holds_pictures = any(trace.pictures for trace in self.traces.values())
         if not self._holds_pictures:
             self.tree.include_pictures(self.source, self.changes.result)
-        self._files = files = TagFiles(self.changes, self.traces)
-        if self.changes.images:
+        self._files = files = TagFiles(self.changes, self.traces, self.source.origin.can_mark)
+        if files.images:
             self._refuse_boxes()
             self.names = Moves(self.tree, files, self._holds_pictures).names
             self._write()
+            self.implied = files.taxonomy.implied
+            files.report()
 
     def _refuse_boxes(self) -> None:
         """Only a rename leaves every box with a label and every label with a box."""
@@ -68,11 +70,11 @@ class Tables(Layout):
             if len(edits) > 1 and not own.arrivals and own.dropped >= own.numbers.keys():
                 del tree.files[place]
 
-    def check(self, wanted: Collection, copy: Collection) -> None:
+    def check(self, wanted: Collection, copy: Collection) -> dict[str, list[str]]:
         if not self._holds_pictures:
             return super().check(wanted, copy)
         found = _by_picture(copy, *read_traced(copy.origin))
-        return compare(_by_picture(wanted, self.source, self.traces), found)
+        return compare(_by_picture(wanted, self.source, self.traces), found, wanted.tag_key, set())
 
 
 def _by_picture(tagged: Collection, listed: Collection, traces: Mapping[Path, Trace]) -> State:

@@ -8,7 +8,9 @@ from annotator.errors import UnwritableError
 from annotator.formats.datasets import folders
 from annotator.formats.datasets.folders import FolderFile
 from annotator.formats.reading.splits import split_within
-from annotator.tags import tag_key
+from annotator.images import has_image_suffix
+from annotator.utils.progress import say
+from annotator.wording import listing
 from annotator.writeback.copy.layout import Layout
 from annotator.writeback.copy.tree import note_renaming, numbered
 from annotator.writeback.tables.spelling import split_words
@@ -45,6 +47,34 @@ class TagFolders(Layout):
             if image in changes.edits or image in changes.splits:
                 split = changes.splits.get(image, some[0].split) if has_folders else ""
                 self.names[image] = self._place(some, changes.tags_of(image), split)
+        self._settle_folders(copies)
+
+    def _settle_folders(self, copies: list[FolderFile]) -> None:
+        """Keep emptied class folders, and say if loaders will number the classes anew."""
+        tree, old = self.tree, set(self.tree.folders)
+        emptied = {copy.name.rpartition("/")[0]: copy for copy in copies}
+        used = {place.rpartition("/")[0] for place in filter(has_image_suffix, tree.files)}
+        for place in used:
+            emptied.pop(place, None)
+        for place, copy in emptied.items():
+            names = [*map(self._renamed, copy.tag_folders)]
+            if names != copy.tag_folders:
+                levels = place.split("/")
+                for depth in range(len(levels) - len(names) + 1, len(levels) + 1):
+                    tree.folders.pop("/".join(levels[:depth]), None)
+                tree.folders.setdefault(str(self._path(names, copy.split)), tree.root / place)
+        if new := sorted(used - old - {""}):
+            say(
+                f"The copy has new folders ({listing(new)}), so loaders that number classes by "
+                "their folders may number them otherwise than in the source."
+            )
+        if empty := sorted(emptied.keys() & tree.folders.keys()):
+            say(f"Left empty, so that the classes keep their numbers: {listing(empty)}.")
+
+    def _path(self, names: list[str], split: str) -> PurePosixPath:
+        level = self._split_level
+        between = [self._split_folders[split]] if split else []
+        return PurePosixPath(*self._wrapping, *names[:level], *between, *names[level:])
 
     def _learn(self, copies: list[FolderFile]) -> None:
         """How the tree spells its splits, and where it keeps each tag."""
@@ -56,7 +86,7 @@ class TagFolders(Layout):
         self._untagged = [_UNTAGGED]
         for copy in sorted(copies, key=lambda copy: -copy.depth):
             if copy.tags:
-                self._homes[tag_key(self._renamed(copy.tags[-1]))] = copy.tag_folders
+                self._homes[self.source.tag_key(self._renamed(copy.tags[-1]))] = copy.tag_folders
             elif copy.tag_folders:
                 self._untagged = copy.tag_folders
 
@@ -65,18 +95,22 @@ class TagFolders(Layout):
         return name or PurePosixPath(copy.name).name, size, split
 
     def _renamed(self, folder: str) -> str:
-        return self.changes.renames.get(tag_key(folder), folder)
+        return self.changes.renames.get(self.source.tag_key(folder), folder)
 
     def _folder_lists(self, copies: list[FolderFile], tags: list[str]) -> list[list[str]]:
         """The folders, below the split's, of each copy that the image needs."""
-        wanted = {tag_key(tag): tag for tag in tags}
+        wanted = {self.source.tag_key(tag): tag for tag in tags}
 
         def fitted(names: list[str]) -> list[str]:
             names = [self._renamed(one) for one in names]
-            return [one for one in names if not folders.is_tag(one) or tag_key(one) in wanted]
+            return [
+                one
+                for one in names
+                if not folders.is_tag(one) or self.source.tag_key(one) in wanted
+            ]
 
         def keys(names: list[str]) -> set[str]:
-            return set(map(tag_key, filter(folders.is_tag, names)))
+            return set(map(self.source.tag_key, filter(folders.is_tag, names)))
 
         lists = [names for copy in copies if keys(names := fitted(copy.tag_folders))]
         for key, tag in wanted.items():
@@ -92,12 +126,7 @@ class TagFolders(Layout):
     def _place(self, copies: list[FolderFile], tags: list[str], split: str) -> str:
         """Move the image's files, and return the name that it will be read under."""
         tree, first, old = self.tree, copies[0], {copy.name for copy in copies}
-        starts = []
-        for names in self._folder_lists(copies, tags):
-            names = [*names]
-            if split:
-                names.insert(self._split_level, self._split_folders[split])
-            starts.append(PurePosixPath(*self._wrapping, *names))
+        starts = [self._path(names, split) for names in self._folder_lists(copies, tags)]
         self._twins[self._likeness(first, first.split)] -= 1
         own = PurePosixPath(first.name).name
         for name in numbered(own):

@@ -1,7 +1,6 @@
 """The files that a copy is to hold, before any is written."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -9,18 +8,18 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from annotator.collection import Collection
+from annotator.formats.photos.sidecars import OTHER_MEDIA
+from annotator.formats.reading.left_out import ABOUT_THE_SET
 from annotator.formats.reading.locate import is_absolute
-from annotator.images import has_image_suffix, walk
+from annotator.images import has_image_suffix, is_system_folder, walk
 from annotator.utils.camera_raw import is_raw
 from annotator.utils.progress import say
+from annotator.wording import listing
 
+_VERSION_CONTROL = (".git", ".hg", ".svn", ".dvc")
+_SIDECARS = (".xmp", ".txt", ".caption", ".json", ".xml", ".aae")
 # A file to copy or link, the bytes to write, or a function that writes to the path given.
 Content = Path | bytes | Callable[[Path], None]
-
-_ABOUT_THE_SET = re.compile(
-    r"(readme|licen[cs]e|creators|credits)([._-].*)?|data\.ya?ml|classes\.txt|dataset_infos?\.json",
-    re.I,
-)
 
 
 class Tree:
@@ -30,8 +29,7 @@ class Tree:
     ----------
     files : by path from the top of the copy.
     places : where in the copy each file of the source started.
-    empty_folders : those of the source.
-    links_pictures : whether pictures may be hard links to the source's.
+    folders : by place, those of the source, which stay even if they are empty.
     """
 
     def __init__(self, read: Collection, name: str) -> None:
@@ -39,8 +37,7 @@ class Tree:
         self.root = read.origin.folder
         self.files: dict[str, Content] = {}
         self.places: dict[Path, str] = {}
-        self.empty_folders: list[str] = []
-        self.links_pictures = True
+        self.folders: dict[str, Path] = {}
         self._taken: set[str] = set()
         if read.source.is_dir():
             self._add_folder()
@@ -51,14 +48,42 @@ class Tree:
                     self.include(file)
 
     def _add_folder(self) -> None:
-        """Add all of the source, hidden files included, but no hidden folder such as .git."""
-        for folder, _ in walk(self.root):
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-            for entry in entries:
+        """Add all of the source, but for its version control and its disk's own folders."""
+        left: list[Path] = []
+
+        def skips(folder: Path) -> bool:
+            is_left = (
+                folder.name in _VERSION_CONTROL
+                or is_system_folder(folder.name)
+                or ".partial" in folder.name
+            )
+            left.extend([folder] * is_left)
+            return is_left
+
+        for folder, _ in walk(self.root, skips=skips):
+            self.folders[folder.relative_to(self.root).as_posix()] = folder
+            for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
                 if os.path.isfile(entry):  # noqa: PTH113 (unlike Path.is_file, it never raises)
                     self.include(folder / entry.name)
-            if not entries:
-                self.empty_folders.append(folder.relative_to(self.root).as_posix())
+        if left:
+            say(f"Did not copy {listing(one.relative_to(self.root).as_posix() for one in left)}.")
+
+    def companions(self, picture: str) -> dict[str, bool]:
+        """The sidecars beside a picture, and whether each is this picture's alone."""
+        namesakes = {
+            one: PurePosixPath(one).suffix.lower()
+            for one in self._by_stem[stem(picture)]
+            if one != picture
+        }
+        owners = [
+            one
+            for one, end in namesakes.items()
+            if has_image_suffix(one) or end in OTHER_MEDIA or is_raw(one)
+        ]
+        short = [one for one, end in namesakes.items() if end in _SIDECARS]
+        if not is_raw(picture) and any(map(is_raw, owners)):  # `a.xmp` is the raw file's.
+            short = [one for one in short if namesakes[one] != ".xmp"]
+        return dict.fromkeys(short, not owners) | dict.fromkeys(self._by_stem[picture], True)
 
     def include(self, file: Path, place: str = "") -> None:
         if file not in self.places:
@@ -67,7 +92,7 @@ class Tree:
 
     def include_descriptions(self) -> None:
         for file in sorted(self.root.iterdir()):
-            if _ABOUT_THE_SET.fullmatch(file.name) and file.is_file():
+            if ABOUT_THE_SET.fullmatch(file.name) and file.is_file():
                 self.include(file)
 
     def include_pictures(self, *collections: Collection) -> None:
@@ -117,16 +142,6 @@ class Tree:
         for place in self.places.values():
             found[stem(place)].append(place)
         return found
-
-    def companions(self, picture: str) -> dict[str, bool]:
-        """The sidecars and raw files beside a picture, and whether each is this picture's alone."""
-        namesakes = [one for one in self._by_stem[stem(picture)] if one != picture]
-        pictures = [one for one in namesakes if has_image_suffix(one)]
-        if not is_raw(picture) and any(map(is_raw, pictures)):  # `a.xmp` is the raw file's.
-            namesakes = [one for one in namesakes if not one.lower().endswith(".xmp")]
-        is_alone = not pictures
-        short = {one: is_alone for one in namesakes if not has_image_suffix(one)}
-        return short | dict.fromkeys(self._by_stem[picture], True)
 
     def move(self, picture: str, places: Iterable[str], keep: Iterable[str] = ()) -> None:
         """Put a picture and its companions at these places only. The files in `keep` stay."""

@@ -5,14 +5,18 @@ from pathlib import Path
 
 from annotator.collection import Collection
 from annotator.errors import InputError
+from annotator.formats.detect import EarlierReading
 from annotator.formats.files import read_collection
 from annotator.formats.format import Storage
 from annotator.formats.registry import BY_SUFFIX, format_of
+from annotator.review.edits import with_machine_tags_given
+from annotator.tags import TagEdit
 from annotator.utils.progress import listening, say
 from annotator.writeback.changes import Changes
-from annotator.writeback.checking import rereading, traces_of
+from annotator.writeback.checking import as_written, rereading, traces_of
 from annotator.writeback.copy import output
 from annotator.writeback.copy.arff import ArffFiles
+from annotator.writeback.copy.cvat import CvatTags
 from annotator.writeback.copy.fiftyone import FiftyOneLabels
 from annotator.writeback.copy.layout import Layout
 from annotator.writeback.copy.sidecars import Sidecars
@@ -20,7 +24,7 @@ from annotator.writeback.copy.split_lists import lists_of, put_lists
 from annotator.writeback.copy.tables import Tables
 from annotator.writeback.copy.tag_folders import TagFolders
 from annotator.writeback.copy.tree import Tree
-from annotator.writeback.protected import check_replaceable
+from annotator.writeback.protected import check_outside_packages, check_replaceable
 from annotator.writeback.target import Target
 
 _LAYOUTS: dict[Storage | None, type[Layout]] = {
@@ -28,19 +32,26 @@ _LAYOUTS: dict[Storage | None, type[Layout]] = {
     Storage.SIDECARS: Sidecars,
     Storage.FOLDER_NAMES: TagFolders,
     Storage.ATTRIBUTES: ArffFiles,
+    Storage.ELEMENTS: CvatTags,
     Storage.CLASS_INDEX: FiftyOneLabels,
 }
 _CLASS_LISTS = ("data.yaml", "data.yml", "classes.txt")
 
 
 def obstacle(collection: Collection) -> str:
-    """Why no collection of this format can be written back, as a sentence; "" if it can."""
-    format = format_of(collection)
-    cause = ", since a tag does not say where a box goes" if format.has_boxes else ""
-    return "" if format.storage else f"Tags cannot be written back as {format.name}{cause}."
+    """Why a collection cannot be written back, as a sentence; "" if it can."""
+    format, has_boxes = format_of(collection), collection.origin.has_boxes
+    cause = ", since a tag does not say where a box goes" if has_boxes else ""
+    return (
+        ""
+        if format.storage and not has_boxes
+        else f"Tags cannot be written back as {format.name}{cause}."
+    )
 
 
-def write_copy(changes: Changes, target: Target) -> None:
+def write_copy(changes: Changes, target: Target, link: bool) -> tuple[int, dict[str, TagEdit]]:
+    """Write the copy. Returns the number of its files, and the edits that they got."""
+    check_outside_packages(target.path)
     read, out = changes.source, target.path.resolve()
     source, kind = read.source, _LAYOUTS[format_of(read).storage]
     is_alone = kind is not ArffFiles and source.is_file()
@@ -58,18 +69,24 @@ def write_copy(changes: Changes, target: Target) -> None:
     if lists:
         put_lists(tree, lists, read, changes.result, layout.names)
 
+    extras: dict[str, list[str]] = {}
+
     def check(stage: Path) -> None:
-        if changes.images:
+        if changes.images or changes.remarked:
             with listening(None), rereading():
+                earlier = EarlierReading.of(read.origin)
                 path = stage / tree.places[source] if source.is_file() else stage
-                copy = read_collection(path, read.origin.options, with_pictures=False)
-            layout.check(changes.in_own_layout, copy)
+                copy = read_collection(
+                    path, read.origin.options, earlier=earlier, with_pictures=False
+                )
+            extras.update(layout.check(changes.in_own_layout, with_machine_tags_given(copy)))
 
     if is_file:
         check_replaceable(read, [out])
-    (output.write_beside if is_file else output.write_folder)(tree, target, check)
+    (output.write_beside if is_file else output.write_folder)(tree, target, check, link)
     for note in _outdated(tree, changes):
         say(note)
+    return len(tree.files), as_written(changes.edits, extras)
 
 
 def _outdated(tree: Tree, changes: Changes) -> Iterator[str]:

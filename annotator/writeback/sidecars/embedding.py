@@ -31,8 +31,10 @@ from annotator.utils import atomic, leftovers
 from annotator.utils.camera_raw import is_raw
 from annotator.utils.progress import say, track
 from annotator.utils.resources import DEMO
-from annotator.wording import counted
+from annotator.wording import counted, option
 from annotator.writeback.changes import Changes
+from annotator.writeback.outcome import say_guesses_withheld, tally
+from annotator.writeback.protected import package_of
 from annotator.writeback.sidecars import keyword_plan
 from annotator.writeback.sidecars.keyword_plan import Holder, Plan, Vocabulary
 from annotator.writeback.sidecars.slots import source_files
@@ -41,7 +43,7 @@ _WITH_IPTC = {"JPEG": ".jpg", "MPO": ".jpg", "TIFF": ".tif"}
 _SUFFIXES = _WITH_IPTC | {"PNG": ".png", "WEBP": ".webp", "HEIF": ".heic", "AVIF": ".avif"}
 _XMP_TAGS = [
     f"XMP-{field.prefix}:{'KeywordInfo' if field.prefix == 'mwg-kw' else field.name}"
-    for field in (*xmp.FIELDS, *xmp_editing.MIRRORS)
+    for field in (*xmp.FIELDS, *xmp_editing.MIRRORS, xmp.MACHINE)
 ]
 _BATCH_BYTES = 2**29  # of copies in the temporary folder at a time
 _FAILURES_NAMED = 20
@@ -54,6 +56,7 @@ class _Change(NamedTuple):
     stamp: tuple[int, int, int]
     edit: TagEdit
     paths: list[Levels]
+    machine: set[str]
 
 
 class _Copy(NamedTuple):
@@ -68,19 +71,20 @@ def is_available() -> bool:
     return exiftool.program() is not None
 
 
-def embed_keywords(changes: Changes) -> int:
-    """Write the tags into the photos whose own keywords differ, and return how many changed.
+def embed_keywords(changes: Changes) -> str:
+    """Write the tags into the photos whose own keywords differ, and say what that changed.
 
     A photo that is read-only, damaged or of another kind is only reported. If writing one fails,
     the others are still written, and an InputError follows.
     """
     collection, finder = changes.result, sidecars.Finder(".xmp")
     _check_embeddable(collection)
-    review, encoding = Vocabulary(changes), keyword_plan.photo_encoding(collection)
+    review, encoding = Vocabulary(changes), keyword_plan.photo_options(collection).encoding
     waiting, passed, failed, raw = {}, dict[str, str](), dict[str, str](), 0
     try:
         holders = _holders(collection, finder)
-        atomic.tidy_beside(one.photo for one in holders if one.photo)
+        photos = {one.photo.parent: one.photo for one in holders if one.photo}.values()
+        atomic.tidy_beside(one for one in photos if not _why_not(one, collection))
         leftovers.tidy([Path(tempfile.gettempdir())])
         stamps = [_stamp(holder.photo) for holder in holders]
         as_read = {file: atomic.fingerprint(file) for one in holders for file in one.sidecars}
@@ -95,22 +99,33 @@ def embed_keywords(changes: Changes) -> int:
         )
         for image, (photo, own, _), stamp, plan in rows:
             edit, paths = _within(review, image, plan)
-            if photo and any(is_raw(one.name) for one in (photo, photo.resolve())):
+            is_due = (
+                bool(edit)
+                or plan.machine & tag_keys(levels_of(paths)) != plan.before.embedded_machine
+            )
+            if is_due and (reason := _why_not(photo, collection)):
+                passed[image] = reason
+            elif photo and any(is_raw(one.name) for one in (photo, photo.resolve())):
                 raw += bool(edit) and not own
-            elif edit and photo and stamp:
-                waiting[image] = _Change(photo, stamp, edit, paths)
+            elif is_due and photo and stamp:
+                waiting[image] = _Change(
+                    photo, stamp, edit, paths, plan.machine & tag_keys(levels_of(paths))
+                )
             elif edit:
                 passed[image] = "the file is missing"
         with atomic.unwinding_when_terminated():
             _write(waiting, encoding, passed, failed)
         for image, holder, _, plan in rows:
-            if holder.sidecars and image not in passed and image not in failed:
+            is_own = not _why_not(holder.photo, collection)
+            if is_own and holder.sidecars and image not in passed and image not in failed:
                 files = _sidecars_after(holder, plan, image in changes.reviewed, finder, encoding)
                 atomic.write_all(files, as_read)
     except OSError as error:
         raise atomic.cannot_write(Path(error.filename or collection.source), error) from error
-    written = [waiting[image] for image in waiting.keys() - {*passed, *failed}]
-    xmp_editing.warn_of_separators(sorted(tag for one in written for tag in one.edit.added))
+    written = {image: waiting[image].edit for image in waiting.keys() - {*passed, *failed}}
+    xmp_editing.warn_of_separators(sorted(tag for one in written.values() for tag in one.added))
+    if changes.withholds_guesses:
+        say_guesses_withheld(changes)
     if raw:
         say(
             f"Camera raw files are never changed. For the keywords of {raw:,} of them, "
@@ -121,7 +136,17 @@ def embed_keywords(changes: Changes) -> int:
     if failed:
         done = counted(len(written), "photo")
         raise InputError(f"{_not_written(failed)} Wrote {done}; run it again to complete the rest.")
-    return len(written)
+    return f"Wrote keywords into {counted(len(written), 'photo')}: {tally(changes, written)}."
+
+
+def _why_not(photo: Path | None, collection: Collection) -> str:
+    """Why a photo may not be the user's own to change; "" if it is."""
+    if photo in collection.origin.guessed_files:
+        return (
+            "it was only found by its name, outside the folder; name its own with "
+            f"{option('images')}"
+        )
+    return "it belongs to another program's library" if photo and package_of(photo) else ""
 
 
 def _check_embeddable(collection: Collection) -> None:
@@ -163,7 +188,7 @@ def _stamp(photo: Path | None) -> tuple[int, int, int] | None:
 
 def _within(review: Vocabulary, image: str, plan: Plan) -> tuple[TagEdit, list[Levels]]:
     """The edit of the photo's own keywords, and the paths that it should then hold."""
-    tags, own = review.changes.tags_of(image), levels_of(plan.before.embedded)
+    tags, own = review.changes.keywords_of(image), levels_of(plan.before.embedded)
     final = levels_of(plan.paths)
     # What a sidecar of version 1 hides may never have been removed, and nothing else holds it.
     doubtful = {key for key in plan.before.overridden if not review.is_known(image, key)}
@@ -230,7 +255,11 @@ def _copy(change: _Change, stem: Path, encoding: str | None) -> _Copy:
             others += _iptc_keywords(metadata, change, encoding)
         picture = exiftool.picture_digest(image)
     packet = xmp_editing.with_keywords(
-        metadata.packet, "its XMP", change.edit, change.paths, xmp.ExportRecord()
+        metadata.packet,
+        "its XMP",
+        change.edit,
+        change.paths,
+        xmp.ExportRecord(machine=xmp.digests(change.machine)),
     )
     source, file = stem.with_suffix(".xmp"), stem.with_suffix(_SUFFIXES[kind])
     source.write_bytes(packet)
@@ -272,14 +301,20 @@ def _iptc_keywords(
     return command + [exiftool.assignment("IPTC:Keywords", tag) for tag in tags or [""]]
 
 
+def _paths_in(photo: Path, encoding: str | None) -> list[Levels]:
+    return found.paths if (found := photo_keywords.in_photo(photo, encoding)) else []
+
+
 def _replace(change: _Change, copy: _Copy, encoding: str | None) -> None:
     with undecoded(copy.file) as image:
         if exiftool.picture_digest(image) != copy.picture:
             raise InputError("exiftool would have changed the picture")
-    if tag_keys(levels_of(photo_keywords.in_photo(copy.file, encoding) or [])) != copy.tags:
+    if tag_keys(levels_of(_paths_in(copy.file, encoding))) != copy.tags:
         raise InputError("exiftool did not store the keywords as given")
     with atomic.replacing(change.photo) as temporary:
         shutil.copyfile(copy.file, temporary)
+        # A scan's only date is its file's, and file managers keep their tags in its attributes.
+        shutil.copystat(change.photo, temporary)
         with temporary.open("rb+") as stream:
             os.fsync(stream.fileno())
         if _stamp(change.photo) != change.stamp:
@@ -294,7 +329,7 @@ def _sidecars_after(
     if photo is None:
         return
     try:
-        embedded = photo_keywords.in_photo(photo, encoding) or []
+        embedded = _paths_in(photo, encoding)
     except InputError:
         return
     found, seen = list(map(photo_keywords.in_sidecar, existing)), xmp.digests(levels_of(embedded))
@@ -304,5 +339,7 @@ def _sidecars_after(
     is_behind = is_reviewed and any(
         tag_keys(levels_of(plan.paths)) - tag_keys(one.tags) for one in found
     )
-    for target in finder.targets(photo, existing) if plan.edit or is_stale or is_behind else ():
+    for target in (
+        finder.targets(photo, existing) if plan.changes_something or is_stale or is_behind else ()
+    ):
         yield target, plan.sidecar(target if target in existing else existing[0], embedded)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from annotator.collection import Collection
+from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
 from annotator.formats.photos import photo_keywords, xmp
 from annotator.formats.photos.hierarchy import (
@@ -19,8 +19,9 @@ from annotator.formats.photos.photo_keywords import Merged
 from annotator.formats.photos.xmp_editing import NOT_IN_XML, with_keywords
 from annotator.formats.registry import format_of
 from annotator.tags import TagEdit, tag_key, tag_keys
-from annotator.utils.progress import track
-from annotator.writeback.changes import Changes
+from annotator.utils.progress import say, track
+from annotator.wording import listing
+from annotator.writeback.changes import Author, Changes
 
 
 class Holder(NamedTuple):
@@ -35,6 +36,11 @@ class Plan(NamedTuple):
     before: Merged
     edit: TagEdit
     paths: list[Levels]
+    machine: set[str]
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.edit) or self.machine != self.before.machine
 
     def sidecar(self, base: Path | None, embedded: list[Levels], lent: Sequence[str] = ()) -> bytes:
         """A sidecar with these keywords and all else that `base` holds.
@@ -47,15 +53,16 @@ class Plan(NamedTuple):
         tags = levels_of(paths)
         added = self.before.added | xmp.digests(lent)
         seen = tag_keys(levels_of(embedded)) - (unwritable & tag_keys(levels_of(self.paths)))
-        record = xmp.ExportRecord(xmp.digests(tags), xmp.digests(seen), added & xmp.digests(tags))
-        removed = self.edit.removed | (self.before.gone - tag_keys(tags))
+        written, machine = xmp.digests(tags), xmp.digests(self.machine)
+        record = xmp.ExportRecord(written, xmp.digests(seen), added & written, machine & written)
+        removed = self.edit.removed | ((self.before.gone | self.before.joined) - tag_keys(tags))
         packet = photo_keywords.packet_of(base) if base else b""
         return with_keywords(packet, base, TagEdit([], removed, self.edit.renamed), paths, record)
 
 
-def photo_encoding(collection: Collection) -> str | None:
-    """The encoding of the photos' IPTC. That given for a tag file says nothing about them."""
-    return collection.origin.options.encoding if format_of(collection).sidecar == ".xmp" else None
+def photo_options(collection: Collection) -> ReadOptions:
+    """How to read the photos' keywords. The options of a tag file say nothing about them."""
+    return collection.origin.options if format_of(collection).sidecar == ".xmp" else ReadOptions()
 
 
 class Vocabulary:
@@ -64,18 +71,28 @@ class Vocabulary:
     def __init__(self, changes: Changes) -> None:
         self.changes, self._in_use = changes, tag_keys(changes.result.tags)
         self._retired = tag_keys(changes.source.tags) - self._in_use
+        self._ruled_out = {
+            (image, tag_key(tag))
+            for tag, answers in changes.result.verdicts.items()
+            for image, is_present in answers.items()
+            if not is_present
+        }
 
     def is_out(self, image: str, key: str) -> bool:
         """Whether the tag was ruled out on this image, or taken from every image."""
-        return key in self._retired or self.changes.result.verdicts.get(key, {}).get(image) is False
+        return key in self._retired or (image, key) in self._ruled_out
 
     def is_known(self, image: str, key: str) -> bool:
+        """Whether the collection says that the image lacks the tag, if it does not have it."""
+        if self.changes.withholds_guesses:
+            return (image, key) in self._ruled_out or key in self.changes.edits.get(
+                image, TagEdit()
+            ).removed
         return key in self._in_use or self.is_out(image, key)
 
     def edit_from_elsewhere(self, image: str, merged: Merged) -> TagEdit:
         """The edit of a photo that the collection's tags did not come from."""
-        tags = self.changes.tags_of(image)
-        wanted = tag_keys(tags)
+        tags, wanted = self.changes.keywords_of(image), tag_keys(self.changes.tags_of(image))
         # A table that lists only `Cat` does not dispute `Animals|Cat`.
         parents = {
             tag_key(level)
@@ -99,8 +116,8 @@ class Vocabulary:
 
 def plans(changes: Changes, holders: Sequence[Holder]) -> list[Plan]:
     """A plan for each image of the result."""
-    encoding, review = photo_encoding(changes.source), Vocabulary(changes)
-    found = [_read(holder, encoding) for holder in track(holders, "Reading keywords")]
+    options, review = photo_options(changes.source), Vocabulary(changes)
+    found = [_read(holder, options) for holder in track(holders, "Reading keywords")]
     paths = list(dict.fromkeys(path for one in found for path in one.paths if len(path) > 1))
     earlier = Hierarchy(paths)
 
@@ -129,15 +146,40 @@ def plans(changes: Changes, holders: Sequence[Holder]) -> list[Plan]:
             [tag for tag in edit.added if tag_key(tag) not in had], had & edit.removed, names
         )
         new = _paths(review, image, merged, edit, hierarchy) if edit else merged.paths
-        result.append(Plan(merged, edit, new))
+        result.append(Plan(merged, edit, new, _machine_keys(changes, image, merged, edit, new)))
+    if named := sorted(
+        {name for one in result for name in one.before.people if one.edit.new_name(name) != name}
+    ):
+        say(
+            f"Face regions and PersonInImage are left as they are, and still name {listing(named)}."
+        )
     return result
 
 
-def _read(holder: Holder, encoding: str | None) -> Merged:
+def _machine_keys(
+    changes: Changes, image: str, merged: Merged, edit: TagEdit, paths: list[Levels]
+) -> set[str]:
+    """The keys of the keywords to mark. One that a person has given the photo is never marked."""
+    tags, had = changes.tags_of(image), tag_keys(merged.tags)
+    marked = tag_keys(tag for tag in tags if changes.author(image, tag) is Author.MODEL)
+    others = tag_keys(levels_of(paths)) - tag_keys(tags)
+    # Parents that come along with machine tags alone are a model's word too.
+    parents = others - had if edit.added and tag_keys(edit.added) <= marked else set()
+    is_own = format_of(changes.source).sidecar == ".xmp"
+    return (
+        (marked if is_own else marked - (had - merged.machine))
+        | parents
+        | (others & merged.machine)
+    )
+
+
+def _read(holder: Holder, options: ReadOptions) -> Merged:
     embedded = None
     with suppress(InputError):  # a sidecar can be written for a photo that is missing or damaged
-        embedded = photo_keywords.in_photo(holder.photo, encoding) if holder.photo else None
-    return photo_keywords.merge(list(map(photo_keywords.in_sidecar, holder.sidecars)), embedded)
+        embedded = photo_keywords.in_photo(holder.photo, options.encoding) if holder.photo else None
+    return photo_keywords.merge(
+        list(map(photo_keywords.in_sidecar, holder.sidecars)), embedded, options.tag_separator
+    )
 
 
 def _paths(
@@ -145,7 +187,7 @@ def _paths(
 ) -> list[Levels]:
     """The image's keywords after the edit. A new one brings the parents that it has elsewhere."""
     paths = [edited_path(path, edit) for path in merged.paths]
-    had, wanted = tag_keys(levels_of(paths)), tag_keys(review.changes.tags_of(image))
+    had, wanted = tag_keys(levels_of(paths)), tag_keys(review.changes.keywords_of(image))
 
     def is_allowed(key: str) -> bool:
         return key in wanted or not (key in edit.removed or review.is_out(image, key))

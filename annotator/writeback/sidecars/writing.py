@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from annotator.collection import ReadOptions
@@ -13,40 +14,48 @@ from annotator.formats.photos.tag_text_editing import Editor, unmistakable
 from annotator.formats.photos.xmp_editing import warn_of_separators
 from annotator.formats.reading.text import TextFile, read_text
 from annotator.tags import TagEdit, tag_key, tag_keys
-from annotator.utils.atomic import Fingerprints, fingerprint
-from annotator.utils.progress import track
+from annotator.utils.atomic import fingerprint
+from annotator.utils.progress import say, track
+from annotator.wording import counted, option
 from annotator.writeback.changes import Changes
+from annotator.writeback.outcome import Output, say_guesses_withheld
 from annotator.writeback.sidecars.keyword_plan import Holder, plans
 from annotator.writeback.sidecars.slots import Slot, manifest, slots_for, source_files
 from annotator.writeback.target import Target
 
 
-def sidecar_files(
-    changes: Changes, suffix: str, target: Target
-) -> tuple[dict[Path, bytes], Fingerprints]:
-    """The files to write, and the fingerprints that they had before they were read."""
+def sidecar_files(changes: Changes, suffix: str, target: Target) -> Output:
     origins = source_files(changes.source, suffix)
     slots = slots_for(changes.result, target, suffix, origins)
     as_read = {file: fingerprint(file) for slot in slots for file in slot.targets}
-    files = (
+    files, edits = (
         _xmp_files(changes, slots)
         if suffix == ".xmp"
         else _text_files(changes, slots, origins.values())
     )
+    if changes.withholds_guesses:
+        say_guesses_withheld(changes)
+        if all(slot.place.is_file() for slot in slots):
+            return Output(files, as_read, edits)
     listed = changes.in_own_layout if any(one.is_in_place for one in slots) else changes.result
-    return files | manifest(listed, target.path, suffix, slots), as_read
+    listing = manifest(replace(listed, machine_tags={}), target.path, suffix, slots)
+    return Output(files | listing, as_read, edits, changes.moved if listing else ())
 
 
-def _xmp_files(changes: Changes, slots: list[Slot]) -> dict[Path, bytes]:
+def _xmp_files(changes: Changes, slots: list[Slot]) -> tuple[dict[Path, bytes], dict[str, TagEdit]]:
     finder, result = Finder(".xmp"), changes.result
     holders = [_holder(slot, file, finder) for slot, file in zip(slots, result.files, strict=True)]
-    files, written = {}, []
+    files, edits, written, within = {}, {}, [], 0
     rows = zip(result.images, slots, holders, plans(changes, holders), strict=True)
     for image, slot, holder, plan in track(rows, "Writing sidecars", len(slots)):
-        is_covered = slot.is_in_place or slot.existing or (not plan.paths and slot.place.is_file())
-        if is_covered and not plan.edit:
+        is_beside = slot.place.is_file() and (changes.withholds_guesses or not plan.paths)
+        if (slot.is_in_place or slot.existing or is_beside) and not plan.changes_something:
             continue
+        had = tag_keys(plan.before.tags)
+        new = [tag for tag in levels_of(plan.paths) if tag_key(tag) not in had]  # with any parents
+        edits[image] = replace(plan.edit, added=new)
         written += levels_of(plan.paths)
+        within += not plan.edit.removed.isdisjoint(tag_keys(levels_of(plan.before.embedded)))
         lent = plan.edit.added
         if slot.origin:
             lent = [] if slot.is_in_place else changes.tags_of(image)
@@ -54,7 +63,12 @@ def _xmp_files(changes: Changes, slots: list[Slot]) -> dict[Path, bytes]:
             base = target if target in slot.existing else next(iter(holder.sidecars), None)
             files[target] = plan.sidecar(base, plan.before.embedded, lent)
     warn_of_separators(written)
-    return files
+    if within:
+        say(
+            f"The keywords that were removed are still within {counted(within, 'photo')}, where "
+            f"other programs may show them until {option('embed')} writes into the photos."
+        )
+    return files, edits
 
 
 def _holder(slot: Slot, photo: Path | None, finder: Finder) -> Holder:
@@ -68,7 +82,7 @@ def _holder(slot: Slot, photo: Path | None, finder: Finder) -> Holder:
 
 def _text_files(
     changes: Changes, slots: list[Slot], origins: Iterable[ImageFiles]
-) -> dict[Path, bytes]:
+) -> tuple[dict[Path, bytes], dict[str, TagEdit]]:
     options, source = changes.source.origin.options, {}
     for file in (file for one in origins for file in one.sidecars):
         with suppress(InputError, OSError):  # Reading skipped its image.
@@ -81,19 +95,25 @@ def _text_files(
         before[file] = read_text(file, options.encoding)
     editor = Editor(list(before.values()), options.tag_separator)
     tags, changed = {file: editor.tags(text) for file, text in before.items()}, {}
+    edits = {}
     for image, slot in zip(changes.result.images, slots, strict=True):
         present = [tag for file in slot.existing for tag in tags[file]]
         edit = changes.edits.get(image, TagEdit())
         if not slot.is_in_place:  # The file gets exactly the image's tags, in the source's order.
             texts = (source.get(file, "") for file in (slot.origin.sidecars if slot.origin else ()))
-            wanted = changes.tags_of(image)
+            wanted = changes.keywords_of(image)
             order = edit.applied_to([tag for text in texts for tag in source_dialect.tags(text)])
             places = {tag_key(tag): at for at, tag in reversed(list(enumerate(order)))}
             added = sorted(wanted, key=lambda tag: places.get(tag_key(tag), len(order)))
-            edit = TagEdit(added, tag_keys(present) - tag_keys(wanted), edit.renamed)
+            # A caption beside a picture whose folder gave its tags loses only what was decided.
+            removed = (
+                edit.removed if changes.withholds_guesses else tag_keys(present) - tag_keys(wanted)
+            )
+            edit = TagEdit(added, tag_keys(removed), edit.renamed)
         if edit.applied_to(present) != present or not (
             slot.is_in_place or slot.existing or slot.place.is_file()
         ):
+            edits[image] = edit.in_list(present)
             for target in slot.targets:
                 base = target if target in before else next(iter(slot.existing), None)
                 text = before[base] if base else ""
@@ -108,4 +128,4 @@ def _text_files(
             unmistakable(before, texts_now, tags, options.tag_separator) if changed else {}
         ).items()
         if text != before.get(file)
-    }
+    }, edits

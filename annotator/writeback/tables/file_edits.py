@@ -26,6 +26,7 @@ class FileEdits:
     path : the file to start from. That of a split which had none is another split's.
     numbers : by image, the rows that list it.
     splits : those to write into the images' rows.
+    marks : the cells that are to say which of their tags are machine tags.
     names : what the file is to call each image whose picture moves.
     """
 
@@ -33,5 +34,6 @@ class FileEdits:
     numbers: Mapping[str, list[int]]
     dropped: set[str]
     splits: dict[str, str] = field(default_factory=dict)
+    marks: dict[str, str] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     arrivals: list[Arrival] = field(default_factory=list)

@@ -10,23 +10,19 @@ from annotator.formats.format import Writer
 from annotator.formats.reading.cells import UNKNOWN
 from annotator.formats.reading.text import TextFile
 from annotator.formats.tables.text_editing import TextTable, line_end
-from annotator.tags import tag_key, tag_keys
-from annotator.utils.atomic import Fingerprints, fingerprint
+from annotator.review.edits import with_machine_tags_given
+from annotator.utils.atomic import fingerprint
 from annotator.utils.progress import say
 from annotator.wording import counted
 from annotator.writeback.changes import Changes
-from annotator.writeback.checking import compare, rereading, state_of, traces_of
+from annotator.writeback.checking import as_written, compare, rereading, state_of, traces_of
+from annotator.writeback.outcome import Output
 from annotator.writeback.tables.tag_files import GRIDS, TagFiles
 from annotator.writeback.target import Target
 
 
-def updated_tag_files(
-    changes: Changes, writer: Writer | None, target: Target
-) -> tuple[dict[Path, bytes], Fingerprints]:
-    """The new contents of the target's tag files, and their fingerprints as they were read.
-
-    With no `writer` they keep their layout.
-    """
+def updated_tag_files(changes: Changes, writer: Writer | None, target: Target) -> Output:
+    """The target's tag files with the changes. With no `writer` they keep their layout."""
     source, first = changes.source, target.parts[0].path
     as_read = {part.path: fingerprint(part.path) for part in target.parts}
     traces = traces_of(source)
@@ -48,24 +44,28 @@ def updated_tag_files(
                 file = TextFile(first, source.origin.options.encoding)
                 text = writer.write(changes.in_own_layout, first.parent)
                 contents = {first: file.encode(text.replace("\n", line_end(file.text)))}
-                return _checked(files, contents, changes.images), as_read
+                return _checked(files, Output(contents, as_read, changes.edits, files.images))
         cause = f"would lose {loss}" if loss else "would not be read back the same"
         say(f"Kept the layout of {first}, since {writer.name} {cause}.")
     edits = [files.edits[part] for part in target.parts]
-    images = changes.images & {
+    images = files.images & {
         image for one in edits for image in (*one.numbers, *(new.image for new in one.arrivals))
     }
-    if left := changes.images - images:
+    if left := files.images - images:
         say(
             f"The changes to {counted(len(left), 'image')} belong in other tag files. "
             f"Give {source.source} as the output to write them all."
         )
     contents = {one.path: files.edited_text(one) for one in edits if images}
-    return _checked(files, contents, images) if images else {}, as_read
+    written = {image: edit for image, edit in changes.edits.items() if image in images}
+    return _checked(files, Output(contents, as_read, written, images))
 
 
-def _checked(files: TagFiles, contents: dict[Path, bytes], images: set[str]) -> dict[Path, bytes]:
-    """The contents, if with them the source reads as it does now with the changes to `images`."""
+def _checked(files: TagFiles, output: Output) -> Output:
+    """The output, if with it the source reads as it does now with the changes to its images."""
+    if not (contents := output.files):
+        return output
+    images = set(output.images)
     source, result = files.changes.source, files.changes.in_own_layout
     with tempfile.TemporaryDirectory() as folder, rereading():
         stand_ins = {path: Path(folder, str(at), path.name) for at, path in enumerate(contents)}
@@ -75,8 +75,10 @@ def _checked(files: TagFiles, contents: dict[Path, bytes], images: set[str]) -> 
         after, traces = read_traced(source.origin, stand_ins)
     expected = state_of(source, images=source.row_of.keys() - images)
     expected |= state_of(result, images=result.row_of.keys() & images)
-    compare(expected, state_of(after), files.hint(traces))
-    return contents
+    found = state_of(with_machine_tags_given(after))
+    extras = compare(expected, found, source.tag_key, files.taxonomy.implied, files.hint(traces))
+    files.report()
+    return output._replace(edits=as_written(output.edits, extras))
 
 
 def _loss(files: TagFiles, path: Path) -> str:
@@ -87,9 +89,9 @@ def _loss(files: TagFiles, path: Path) -> str:
         return "the likeness to the other tag files"
     if trace.delimiter != ",":
         return "its delimiter"
-    columns, known = trace.columns, tag_keys(files.changes.source.tags)
-    used = {columns.image, columns.path, columns.split, *columns.tags}
-    used |= {at for at in trace.flags if tag_key(trace.header[at]) in known}
+    columns, known = trace.columns, files.changes.source.tag_keys(files.changes.source.tags)
+    used = {columns.image, columns.path, columns.split, columns.marks, *columns.tags}
+    used |= {at for at in trace.flags if files.changes.source.tag_key(trace.header[at]) in known}
     rows = list(map(table.read, trace.numbers))
     for at, name in enumerate(trace.header):
         if at not in used and (at in trace.flags or any(row[at].strip() for row in rows)):

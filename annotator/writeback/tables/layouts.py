@@ -13,7 +13,8 @@ from annotator.formats.reading.splits import split_named
 from annotator.formats.reading.trace import Syntax
 from annotator.formats.tables.cell_editing import TagColumn
 from annotator.formats.tables.editing import EditedRow, EditedTable
-from annotator.tags import TagEdit, tag_key, tag_keys
+from annotator.formats.tables.taxonomy import Taxonomy
+from annotator.tags import TagEdit, tag_key
 from annotator.writeback.changes import Changes
 from annotator.writeback.tables.file_edits import Arrival, FileEdits
 from annotator.writeback.tables.spelling import flag_words, split_words
@@ -22,20 +23,32 @@ _IMAGES_COMPARED = 2_000
 Replacements = list[list[EditedRow]]  # for each row of one image, the rows that take its place
 
 
-def edit_table(table: EditedTable, edits: FileEdits, changes: Changes) -> None:
+def edit_table(table: EditedTable, edits: FileEdits, changes: Changes, taxonomy: Taxonomy) -> None:
     positions = table.trace.columns
     _add_arriving_columns(table, edits.arrivals)
     columns = list(zip(*(table[number].cells for number in table.sampled), strict=True))
-    layout = (_TagCells if positions.tags else _Flags)(table, columns, edits, changes)
+    arguments = table, columns, edits, changes
+    layout = _TagCells(*arguments, taxonomy) if positions.tags else _Flags(*arguments)
     split_at, words, splits = _split_column(table, columns, edits, changes)
+    if (marks_at := positions.marks) is None:
+        marks_at = table.add_columns(
+            [header.MARKS_COLUMN] * bool(edits.marks), "", positions.image
+        ).start
 
     def edited(image: str, rows: list[EditedRow]) -> Replacements:
         values = {split_at: words[splits[image]]} if image in splits else {}
         values |= {positions.image: edits.names[image]} if image in edits.names else {}
+        values |= {marks_at: edits.marks[image]} if image in edits.marks else {}
         rows = [row.with_cells(values) for row in rows]
         return layout.retag(rows, image) if image in changes.edits else [[row] for row in rows]
 
-    for image in {*changes.edits, *splits, *edits.names, *edits.dropped} & edits.numbers.keys():
+    for image in {
+        *changes.edits,
+        *splits,
+        *edits.marks,
+        *edits.names,
+        *edits.dropped,
+    } & edits.numbers.keys():
         numbers, is_dropped = edits.numbers[image], image in edits.dropped
         rows = [[] for _ in numbers] if is_dropped else edited(image, [table[n] for n in numbers])
         table.replaced.update(zip(numbers, rows, strict=True))
@@ -127,8 +140,8 @@ class _Flags:
             *(one.image for one in edits.arrivals),
         }
         needed = {*changes.new_tags, *(tag for one in images for tag in changes.tags_of(one))}
-        known = tag_keys(table.header[at] for at in flags)
-        names = sorted(tag for tag in needed if tag_key(tag) not in known)
+        known = changes.source.tag_keys(table.header[at] for at in flags)
+        names = sorted(tag for tag in needed if changes.source.tag_key(tag) not in known)
         is_nameless = table.trace.syntax is Syntax.DELIMITED and not table.trace.headings
         if is_nameless and (names or table.header != table.trace.header):
             raise UnwritableError("it has no header in which to name a new tag")
@@ -136,11 +149,11 @@ class _Flags:
         self._words |= dict.fromkeys(table.add_columns(names, usual[False], like), usual)
         self._positions: dict[str, list[int]] = defaultdict(list)
         for at in self._words:
-            self._positions[tag_key(table.header[at])].append(at)
+            self._positions[self._changes.source.tag_key(table.header[at])].append(at)
         self.defaults = {at: words[False] for at, words in self._words.items()}
 
     def retag(self, rows: list[EditedRow], image: str) -> Replacements:
-        wanted = tag_keys(self._changes.tags_of(image))
+        wanted = self._changes.source.tag_keys(self._changes.tags_of(image))
         values: list[dict[int, str]] = [{} for _ in rows]
         for key, positions in self._positions.items():
             given = [
@@ -167,13 +180,16 @@ class _TagCells:
         columns: Sequence[Sequence[str]],
         edits: FileEdits,
         changes: Changes,
+        taxonomy: Taxonomy,
     ) -> None:
         trace, options = table.trace, changes.source.origin.options
         self._table, self._changes, self._columns = table, changes, trace.columns
         names = [table.header[at] for at in trace.columns.tags]
         spare = '{"choices": []}' if header.is_label_studio(table.header) else ""
         self._tags = {
-            at: TagColumn(dict.fromkeys(columns[at]), trace.separator, table.escapes, spare)
+            at: TagColumn(
+                dict.fromkeys(columns[at]), trace.separator, table.escapes, spare, taxonomy
+            )
             for at in trace.columns.tags
         }
         are_single = not any(one.holds_several or one.has_lists for one in self._tags.values())
@@ -242,10 +258,10 @@ class _TagCells:
     def _retag_pairs(self, rows: list[EditedRow], live: list[int], edit: TagEdit) -> Replacements:
         [(at, column)] = self._tags.items()
         result, gone = [[row] for row in rows], []
-        added = {tag_key(tag): tag for tag in edit.added}
+        added = {edit.tag_key(tag): tag for tag in edit.added}
         for n, row in enumerate(rows):
             if n not in live:
-                if self._denial and (key := tag_key(row.cells[at])) in added:
+                if self._denial and (key := edit.tag_key(row.cells[at])) in added:
                     del added[key]
                     result[n] = [row.with_cells(self.defaults)]
             elif not column.read(row.cells[at]):

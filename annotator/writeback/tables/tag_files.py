@@ -2,17 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from annotator.collection import SPLITS, VALIDATION, Part
 from annotator.errors import UnwritableError
 from annotator.formats.placement import route
+from annotator.formats.reading.cells import marks_cell
 from annotator.formats.reading.header import is_split_flag
 from annotator.formats.reading.locate import image_key
 from annotator.formats.reading.text import TextFile
 from annotator.formats.reading.trace import Syntax, Trace
 from annotator.formats.tables.editing import EditedTable
 from annotator.formats.tables.literals import Style
+from annotator.formats.tables.taxonomy import Taxonomy
 from annotator.formats.tables.text_editing import (
     DelimitedTable,
     Elements,
@@ -22,10 +27,11 @@ from annotator.formats.tables.text_editing import (
     TextTable,
 )
 from annotator.utils.progress import say
-from annotator.wording import option
+from annotator.wording import listing, option
 from annotator.writeback.changes import Changes
 from annotator.writeback.tables.file_edits import Arrival, FileEdits
 from annotator.writeback.tables.layouts import edit_table
+from annotator.writeback.tables.single_labels import fit_several_labels
 from annotator.writeback.tables.tasks import edited_tasks
 
 _RECORDS: dict[Syntax | None, type[Lines | Elements | Members]] = {
@@ -39,7 +45,12 @@ GRIDS = (Syntax.WORKBOOK, Syntax.PARQUET)
 class TagFiles:
     """`edits` says what changes in each file, where every image stays in the file that has it."""
 
-    def __init__(self, changes: Changes, traces: dict[Path, Trace]) -> None:
+    def __init__(self, changes: Changes, traces: dict[Path, Trace], may_mark: bool = False) -> None:
+        """A file that has no column of machine tags gets one only if it `may_mark`."""
+        self._may_mark = may_mark or bool(changes.source.machine_tags)
+        self.taxonomy = Taxonomy(
+            lambda node: changes.renames.get(changes.source.tag_key(node), node)
+        )
         self.changes, self.traces, self._origin = changes, traces, changes.source.origin
         self.edits = {part: self._edits_of(part) for part in self._origin.parts}
         for image in changes.restored:
@@ -48,6 +59,12 @@ class TagFiles:
             split = changes.in_own_layout.split_of(changes.result.row_of[image])
             if split != part.split or traces[part.path].columns.split is not None:
                 self.edits[part].splits |= self._writable({image: split}, part)
+        for own in self.edits.values():
+            if self._may_mark or traces[own.path].columns.marks is not None:
+                images = changes.remarked & {*own.numbers, *(one.image for one in own.arrivals)}
+                own.marks = {
+                    one: marks_cell(changes.result.machine_tags.get(one, ())) for one in images
+                }
         if changes.source.features and (changes.dropped or changes.restored):
             say(
                 "The result lists other images than before. "
@@ -115,17 +132,45 @@ class TagFiles:
             path, trace, _RECORDS[trace.syntax](file.text), Style.of_json(file.text, file.codec)
         )
 
+    @property
+    def images(self) -> set[str]:
+        """Those whose rows change."""
+        return self.changes.images.union(*(own.marks for own in self.edits.values()))
+
     def edited_table(self, edits: FileEdits) -> EditedTable:
-        edit_table(table := self.table(edits.path), edits, self.changes)
+        edit_table(table := self.table(edits.path), edits, self.changes, self.taxonomy)
+        if self._outgrows_single_labels:
+            fit_several_labels(table)
         return table
 
     def edited_text(self, edits: FileEdits) -> bytes:
         file, trace = TextFile(edits.path, self._origin.options.encoding), self.traces[edits.path]
         if trace.syntax is Syntax.TASKS:
-            return file.encode(edited_tasks(file, trace, edits, self.changes))
+            return file.encode(edited_tasks(file, trace, edits, self.changes, self.taxonomy))
         table = self.edited_table(edits)
         assert isinstance(table, TextTable)
         return file.encode(table.text())
+
+    @cached_property
+    def _outgrows_single_labels(self) -> bool:
+        """Whether every image had one tag at most, and one is now to have several."""
+        source, result = self.changes.source, self.changes.result
+        return (
+            np.diff(source.labels.indptr).max() == 1 < np.diff(result.labels.indptr).max(initial=0)
+        )
+
+    def report(self) -> None:
+        """Say where a taxonomy has made the files differ from the decisions."""
+        if implied := sorted(self.taxonomy.implied):
+            say(
+                "An answer in a taxonomy holds its ancestors, so some images have "
+                f"{listing(implied)} too."
+            )
+        if unplaced := sorted(self.taxonomy.unplaced):
+            say(
+                f"No answer shows where {listing(unplaced)} belongs in the taxonomy. Add "
+                "it at the top."
+            )
 
     def hint(self, after: Mapping[Path, Trace]) -> str:
         """The likely cause where the files, now traced as `after`, do not read as they should."""

@@ -8,11 +8,12 @@ from annotator.errors import UnwritableError
 from annotator.formats.datasets import label_studio
 from annotator.formats.datasets.label_studio import Task, counted_answers, gives_tags
 from annotator.formats.reading.cells import as_text, tags_within
-from annotator.formats.reading.header import PATH_COLUMN, names_a_file
+from annotator.formats.reading.header import MARKS_COLUMN, PATH_COLUMN, names_a_file
 from annotator.formats.reading.text import TextFile
 from annotator.formats.reading.trace import Trace
 from annotator.formats.tables import literals
 from annotator.formats.tables.cell_editing import retagged
+from annotator.formats.tables.taxonomy import Taxonomy
 from annotator.formats.tables.text_editing import Elements
 from annotator.tags import TagEdit, tag_key
 from annotator.writeback.changes import Changes
@@ -20,12 +21,14 @@ from annotator.writeback.tables.file_edits import Arrival, FileEdits
 from annotator.writeback.tables.spelling import split_words
 
 
-def edited_tasks(file: TextFile, trace: Trace, edits: FileEdits, changes: Changes) -> str:
+def edited_tasks(
+    file: TextFile, trace: Trace, edits: FileEdits, changes: Changes, taxonomy: Taxonomy
+) -> str:
     texts = Elements(file.text, is_one=file.text.lstrip()[0] == "{")
     style = literals.Style.of_json(file.text, file.codec)
     tasks = {number: literals.value_of(texts[number]) for number in trace.numbers}
-    editor = _Editor(list(tasks.values()), trace, changes)
-    for image in changes.images & edits.numbers.keys():
+    editor = _Editor(list(tasks.values()), trace, changes, taxonomy)
+    for image in {*changes.images, *edits.marks} & edits.numbers.keys():
         editor.edit([tasks[number] for number in edits.numbers[image]], image, edits)
         for number in edits.numbers[image]:
             text = literals.rewritten(texts[number], tasks[number], style)
@@ -40,7 +43,10 @@ def edited_tasks(file: TextFile, trace: Trace, edits: FileEdits, changes: Change
 class _Editor:
     """Changes parsed tasks. A new tag answers the question that it answers in others."""
 
-    def __init__(self, tasks: list[Task], trace: Trace, changes: Changes) -> None:
+    def __init__(
+        self, tasks: list[Task], trace: Trace, changes: Changes, taxonomy: Taxonomy
+    ) -> None:
+        self._taxonomy = taxonomy
         self._key, self._qualified, self._data = trace.answers, trace.qualified, tasks[0]["data"]
         self._changes, self._options = changes, changes.source.origin.options
         self._split_key = self._options.split_column or "split"
@@ -49,6 +55,7 @@ class _Editor:
         self._uses: dict[str, Counter[str]] = defaultdict(Counter)
         self._has_regions = False
         for result in (one for task in tasks for one in self._results(task)):
+            taxonomy.learn(result)
             if not _is_question(result):
                 self._has_regions |= bool(tags_within(result.get("value")))
             else:
@@ -86,6 +93,8 @@ class _Editor:
         for task in tasks:
             if image in edits.splits:
                 task["data"][self._split_key] = self._split_words[edits.splits[image]]
+            if image in edits.marks:
+                task["data"][MARKS_COLUMN] = edits.marks[image]
             if not (answers := counted_answers(task.get(self._key) or [])) and edit.added:
                 task[self._key] = [*(task.get(self._key) or []), *(answers := [{}])]
             for answer in answers if edit else ():
@@ -107,13 +116,13 @@ class _Editor:
         if not gives_tags(result, self._options.tags_column) or not (old := result.get("value")):
             return True
         name, is_question = as_text(result.get("from_name")), _is_question(result)
-        if old.get("taxonomy") == [] and name in pending:  # It shows no path to imitate.
-            return False
         prefix = self._prefix(name)
-        names = {tag_key(tag): edit.new_name(prefix + tag) for tag in tags_within(old)}
+        names = {edit.tag_key(tag): edit.new_name(prefix + tag) for tag in tags_within(old)}
         renamed = {key: new.removeprefix(prefix) for key, new in names.items() if new}
-        own = TagEdit(pending.pop(name, []) if is_question else [], set(names), renamed)
-        result["value"] = new = retagged(old, own)
+        own = TagEdit(
+            pending.pop(name, []) if is_question else [], set(names), renamed, edit.tag_key
+        )
+        result["value"] = new = retagged(old, own, self._taxonomy)
         return new == old or (new is not None and bool(not is_question or tags_within(new)))
 
     def _question_for(self, tag: str) -> str:
@@ -129,7 +138,7 @@ class _Editor:
         model = self._questions.get(name) or {**label_studio.CHOICES, "from_name": name}
         result: dict[str, Any] = {key: model[key] for key in label_studio.CHOICES if key in model}
         if "taxonomy" in model.get("value", ()):
-            return {**result, "value": {"taxonomy": [[tag] for tag in tags]}}
+            return {**result, "value": {"taxonomy": self._taxonomy.edited([], TagEdit(tags))}}
         return {**result, "value": {"choices": tags}}
 
 

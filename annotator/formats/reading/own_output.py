@@ -1,0 +1,32 @@
+"""Telling the lists and reports that commands write from the files of a collection."""
+
+import re
+
+_HEADERS = (
+    r"image,tag,(score|change|kind,score(,reason)?)",
+    r"tag,other,kind,score,likeness,both,only_tag,only_other,tag_images,other_images,reason",
+    r"image,other,group,distance,tags_differ,straddles_split,only_image,only_other,reason",
+    r"image,(fault,score,reason|from,to,duplicate_of|copy_of)",
+    # Whole numbers would be somebody's ratings.
+    r"image,score(?=\r?\n(\Z|.*,\d[.e]))",
+    r"method,(form,)?precision,recall,f1,n_plus,image_precision,image_recall,map,micro_f1,seconds",
+)
+_TABLE = re.compile(f"(?:{'|'.join(_HEADERS)})")
+_DOCUMENT = re.compile(
+    r"""\{"format":\ "annotator-review" | <!doctype\ html><!--\ Annotator\ -->
+    | \|\ method\ \|\ (form\ \|\ )?precision\ \|.*\n(\|.*\n)+\Z
+    | \\begin\{tabular\}.*\n\\hline\nmethod\ &\ (form\ &\ )?precision\ &
+      (.*\n)+?\\end\{tabular\}\n\Z""",
+    re.VERBOSE,
+)
+
+
+def is_own_output(start: str) -> bool:
+    """Whether a file that starts so is one of them, perhaps with the user's columns added."""
+    return bool(_TABLE.match(start) or _DOCUMENT.match(start))
+
+
+def is_plain_output(start: str) -> bool:
+    """Whether it is one of them with nothing added, so that no work is lost if it is replaced."""
+    table = _TABLE.match(start)
+    return start[table.end() :][:1] in ("\r", "\n") if table else bool(_DOCUMENT.match(start))

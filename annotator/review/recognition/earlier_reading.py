@@ -1,0 +1,83 @@
+"""Reading a source as it was read when it was reviewed, so that no stray file takes it over."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from annotator.collection import Collection, Origin, ReadOptions
+from annotator.formats.detect import EarlierReading
+from annotator.formats.files import read_collection
+from annotator.formats.registry import READERS
+from annotator.review.recognition import register
+from annotator.review.recognition.register import Entry
+from annotator.storage.database import transaction
+from annotator.utils.resources import absolute
+from annotator.wording import option
+
+
+def read_as_reviewed(
+    source: Path, options: ReadOptions, earlier: EarlierReading | None = None
+) -> Collection:
+    """Read a source. What the options leave open is settled as for its latest review, if any."""
+    entry, path = _last_reviewed(absolute(source)), absolute(source)
+    syntax = {}
+    if entry and entry.reading and not options.input_format:
+        earlier = earlier or _reading_of(entry, path)
+        is_chosen = options.tags_column or options.sheet
+        if not (is_chosen or entry.reading.is_chosen) or entry.reading.field in (
+            READERS.keys() | {(options.tags_column or "").lower()}
+        ):
+            separator, _, *case = entry.reading.syntax
+            syntax = {"tag_separator": separator, "tag_case": next(iter(case), None)}
+    syntax = {
+        name: one for name, one in syntax.items() if one is not None and vars(options)[name] is None
+    }
+    collection = read_collection(source, replace(options, **syntax), earlier=earlier)  # type: ignore[arg-type]
+    notes = (
+        f"Read with {option(name.replace('_', '-'), repr(one))}, as when it was reviewed."
+        for name, one in syntax.items()
+    )
+    return replace(collection, notes=(*collection.notes, *notes))
+
+
+def folder_record(origin: Origin) -> list[Any] | None:
+    """What `Entry.folder` keeps of a reading."""
+    if not origin.source.is_dir():
+        return None
+    return [str(origin.source.resolve()), origin.source.stat().st_ino, *EarlierReading.of(origin)]
+
+
+def _last_reviewed(source: Path) -> Entry | None:
+    if not os.path.exists(source):  # noqa: PTH110 (it never raises)
+        return None
+    with transaction() as db:
+        known = register.entries(db)
+        last_step = {
+            number: db.execute(
+                "SELECT max(id) FROM steps WHERE collection = ?", [number]
+            ).fetchone()[0]
+            for number, entry in known.items()
+            if _is_of(entry, source)
+        }
+    reviewed = [number for number in last_step if last_step[number]]
+    return known[max(reviewed, key=last_step.__getitem__)] if reviewed else None
+
+
+def _is_of(entry: Entry, source: Path) -> bool:
+    if not source.is_dir():
+        return entry.place == str(source.parent.resolve() / source.name)
+    path, number, _, files = entry.folder or (entry.place, None, "", ())
+    was_renamed = number == source.stat().st_ino and not os.path.lexists(path)
+    # Another collection may have taken the folder, or its number.
+    names = files or [one.name for one in entry.sample if one.key]
+    is_still_there = any(os.path.lexists(source / name) for name in names)
+    return is_still_there and (was_renamed or path == str(source.resolve()))
+
+
+def _reading_of(entry: Entry, source: Path) -> EarlierReading | None:
+    if entry.folder:
+        return EarlierReading(*entry.folder[2:])
+    # The store's second version kept only the name of a format that has no tag file.
+    format = READERS.get(entry.reading.field) if entry.reading and source.is_dir() else None
+    return EarlierReading(format.name, []) if format and not format.suffixes else None
