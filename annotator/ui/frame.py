@@ -3,11 +3,10 @@
 import uuid
 
 import streamlit as st
-from streamlit.navigation.page import Page
 
 from annotator.errors import InputError
 from annotator.ui import editing, image_view, sidebar, status
-from annotator.ui.session import imports, state
+from annotator.ui.session import libraries, state
 from annotator.ui.session.shared import OPENING
 from annotator.ui.start import first_steps
 from annotator.ui.view import View
@@ -16,10 +15,11 @@ from annotator.ui.widgets.events import ASSETS, asset
 from annotator.ui.widgets.wording import for_page
 
 _NEED_NO_TAGS = {"", "open", "images", "vocabulary", "history", "export", "map", "search", "tag"}
+# The other pages import SciPy and scikit-learn only once they have features, and so need not wait.
+NEED_LIBRARIES = {"review", "images", "search"}
 
 
-def run(page: Page) -> None:
-    imports.wait_for_packages()
+def run(page: st.Page) -> None:
     st.logo(str(ASSETS / "logo.svg"), size="large")
     st.html(f"<style>{asset('page.css')}{asset('frame.css')}</style>")
     if is_new_page := st.session_state.get("visited") != page.url_path:
@@ -36,6 +36,8 @@ def run(page: Page) -> None:
             st.session_state["frame shows image"] = bool(state.current().image)
             image_view.show_if_asked(view)
             status.questions(view, with_warnings=page.url_path != "history")
+        if page.url_path in NEED_LIBRARIES:
+            libraries.load()
         if view.trained.collection.can_train or page.url_path in _NEED_NO_TAGS:
             page.run()
         else:

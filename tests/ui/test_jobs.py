@@ -1,13 +1,9 @@
-import sys
 import threading
-import time
-from pathlib import Path
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from annotator.errors import InputError
-from annotator.ui.session import imports
 from annotator.ui.session.jobs import Jobs, StoppedError
 from annotator.ui.widgets import waiting
 from annotator.utils.progress import track
@@ -117,14 +113,3 @@ def test_a_stop_between_two_jobs_ends_the_second(monkeypatch):
     arguments = Jobs(), lambda: sum(track(iter(int, 1), "Zeros"))
     app = AppTest.from_function(page, args=arguments, default_timeout=600).run()
     assert "stopped before it finished" in app.info[0].value
-
-
-def test_a_module_waits_for_the_thread_that_is_importing_its_package(own_code, monkeypatch):
-    own_code("slow/__init__.py", "import time\ntime.sleep(0.5)\nfrom slow.part import VALUE")
-    own_code("slow/part.py", "import slow\nVALUE = 1")
-    monkeypatch.syspath_prepend(Path.cwd())
-    imports.wait_for_packages()
-    job = Jobs().submit("import", "Importing", lambda: __import__("slow"))
-    while "slow" not in sys.modules and not job.finished.is_set():
-        time.sleep(0.001)
-    assert __import__("slow.part").part.VALUE == job.result().VALUE == 1

@@ -5,7 +5,6 @@ import time
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import TypeVar
 
 from annotator.collection import Collection, ReadOptions
@@ -19,7 +18,7 @@ from annotator.review.opening import open_review, source_path
 from annotator.review.snapshot import Snapshot
 from annotator.review.steps import Step
 from annotator.storage.home import data_folder
-from annotator.ui.session import tasks
+from annotator.ui.session import libraries, tasks
 from annotator.ui.session.jobs import Job, Jobs
 from annotator.ui.session.searching import Searching
 from annotator.ui.session.tasks import Task
@@ -126,9 +125,12 @@ class SharedCollection:
 
     def described(self, specs: Specs) -> Job[Described]:
         source = self.source.collection
-        return self.jobs.submit(
-            ("features", specs), "Preparing features", lambda: load_features(source, specs)
-        )
+
+        def describe() -> Described:
+            libraries.load()  # Every job that needs them waits for this one.
+            return load_features(source, specs)
+
+        return self.jobs.submit(("features", specs), "Preparing features", describe)
 
     def study(self, specs: Specs, snapshot: Snapshot) -> Job[Study]:
         """These features with the snapshot's tags. It waits for the features."""
@@ -194,7 +196,6 @@ class SharedCollection:
                 try:
                     study = self.study(specs, self.trained).result()
                     self.submit(study, tasks.tolerance).result()
-                    import_module("sklearn")  # Every method needs it, so it is never in the way.
                     self._audit_if_idle(study)
                 finally:
                     self.audited.add(specs)
