@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -201,7 +202,9 @@ def test_cache_reports_and_clears(annotator, stripes):
 def test_no_command_opens_the_dashboard_privately(annotator, monkeypatch):
     started = []
     monkeypatch.setenv("ANNOTATOR_APP", "")
-    monkeypatch.setattr("streamlit.web.cli.main", lambda a, **_: started.append(" ".join(a)))
+    monkeypatch.setattr("sys.argv", [])
+    monkeypatch.setattr("runpy.run_module", lambda *_, **__: started.append(" ".join(sys.argv)))
+    monkeypatch.setattr("annotator.ui.server._wait_until_listening", lambda *_: None)
     annotator("--port", 8600)
     for flag in ("address localhost", "port 8600", "gatherUsageStats false", "EmailPrompt false"):
         assert flag in started[0]

@@ -160,7 +160,9 @@ def _lately_replaced() -> list[tuple[float, Query]]:
 
 
 def _is_outdated(query: Query) -> bool:
-    context = get_script_run_ctx()
-    if "collection" not in query or (context and context.is_history_navigation):
+    """Whether the browser sent this URL before it heard of a change, and not by going Back."""
+    # No public interface tells the two apart. Without this flag, only a quick Back is lost.
+    is_back_or_forward = getattr(get_script_run_ctx(), "is_history_navigation", False)
+    if "collection" not in query or is_back_or_forward:
         return False
     return any(query == old for _, old in _lately_replaced())

@@ -10,19 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit import runtime
-from streamlit.components.v1.custom_component import CustomComponent
+from streamlit.components.v1 import declare_component
 
 from annotator.ui.widgets.events import asset
 
 
 def _plotly_url() -> str:
-    """Streamlit serves a component's folder. `declare_component` would search every module."""
+    """The address of plotly.js, whose folder Streamlit serves once it is declared a component."""
     package = find_spec("plotly")
     assert package and package.origin
-    folder = str(Path(package.origin).with_name("package_data"))
-    runtime.get_instance().component_registry.register_component(CustomComponent("plotly", folder))
-    return "component/plotly/plotly.min.js"
+    component = declare_component("plotly", Path(package.origin).with_name("package_data"))
+    return f"component/{component.name}/plotly.min.js"
 
 
 def mount(script: str, data: Mapping[str, Any], key: str | None, **callbacks: Any) -> Any:
