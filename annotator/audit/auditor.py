@@ -92,7 +92,7 @@ class Auditor:
 
     @property
     def space(self) -> Space | None:
-        """Of the features; None where there are only predictions."""
+        """The space of the features; None where there are only predictions."""
         return self._space if self.has_features else None
 
     @cached_property
@@ -119,7 +119,10 @@ class Auditor:
 
     @property
     def _learned_from(self) -> Collection:
-        """A partly tagged image counts as untagged: its other tags are unknown, not absent."""
+        """The collection that the audit learns from.
+
+        A partly tagged image counts as untagged: its other tags are unknown, not absent.
+        """
         if not self.collection.partly_tagged:
             return self.collection
         whole = sparse.diags_array(self.collection.is_fully_tagged, dtype=bool)

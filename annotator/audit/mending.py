@@ -22,7 +22,7 @@ def split_sizes(collection: Collection) -> Counter[str]:
 
 
 def mending_split(collection: Collection) -> str:
-    """Where a group that leaks belongs: in train, or if there is none, in validation.
+    """The split for a group that leaks: train, or if there is none, validation.
 
     There a burst does no harm, whereas in a split that is measured on it would count many times.
     """

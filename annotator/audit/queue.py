@@ -57,7 +57,10 @@ class ReviewQueue:
         )
 
     def probabilities(self, verdicts: Iterable[Verdict]) -> np.ndarray:
-        """That each finding is real, given the decisions made since the audit, oldest first."""
+        """The probability that each finding is real.
+
+        It learns from `verdicts`, the decisions made since the audit, oldest first.
+        """
         answers = {
             self._position[image, tag]: present == self.adds
             for image, tag, present in verdicts
@@ -95,7 +98,10 @@ class ReviewQueue:
 def _terms(
     scores: np.ndarray, nearness: sparse.csr_array, is_real: np.ndarray, tallies: np.ndarray
 ) -> np.ndarray:
-    """`tallies` has, for each finding's tag, the surplus of real ones and its variance."""
+    """The regression's terms, a row a finding.
+
+    `tallies` has, for each finding's tag, the surplus of real ones and its variance.
+    """
     accepted, rejected = (
         (is_real @ nearness) ** _SATURATION,
         ((1 - is_real) @ nearness) ** _SATURATION,

@@ -33,7 +33,10 @@ class Estimate(NamedTuple):
 
 
 class SpotCheck:
-    """`sample` lists the (image, tag) pairs to decide, among the tagged images' open findings."""
+    """A check of one kind of finding on a sample.
+
+    `sample` lists the (image, tag) pairs to decide, among the tagged images' open findings.
+    """
 
     def __init__(self, audit: Auditor, kind: str, seed: int = 0) -> None:
         collection, found = audit.collection, audit.ranked(kind, None, None)
@@ -75,7 +78,7 @@ def draw_sample(scores: np.ndarray, seed: int) -> np.ndarray:
 
 
 def estimate_faults(scores: np.ndarray, answered: np.ndarray, is_real: np.ndarray) -> Estimate:
-    """Among all the findings, given whether those at the positions `answered` are real."""
+    """Estimate the faults among all findings, given whether those at `answered` are real."""
     logits, random = log_odds(scores), np.random.default_rng(0)
     bend = np.quantile(logits[answered], 0.6)
 

@@ -16,18 +16,22 @@ _NEGLIGIBLE_SHARE = 0.02
 
 
 class Count(NamedTuple):
-    """`estimated` is the expected number of faults, or None where the tags alone cannot tell."""
+    """The number of faults of one kind.
+
+    `estimated` is the expected number of faults, or None where the tags alone cannot tell.
+    """
 
     estimated: int | None
     flagged: int
 
 
 class Summary(NamedTuple):
-    """Decided pairs and the suggestions for untagged images are left out.
+    """The counts of a collection's faults.
 
-    `duplicates` counts pairs of near-duplicates, and `leaks` those that are in two splits.
-    `by_tag` has the columns `tag`, `missing_estimated`, `missing_flagged`, `wrong_estimated` and
-    `wrong_flagged`, and a row for each tag, worst first. An unknown estimate is `pandas.NA`.
+    Decided pairs and the suggestions for untagged images are left out. `duplicates` counts pairs of
+    near-duplicates, and `leaks` those that are in two splits. `by_tag` has the columns `tag`,
+    `missing_estimated`, `missing_flagged`, `wrong_estimated` and `wrong_flagged`, and a row for
+    each tag, worst first. An unknown estimate is `pandas.NA`.
     """
 
     missing: Count

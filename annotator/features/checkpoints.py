@@ -47,7 +47,10 @@ class Checkpoint(NamedTuple):
 
     @staticmethod
     def of(spec: str, *, download: bool = True) -> "Checkpoint":
-        """A name with no commit means the one that is in the Hub's cache here, if any is."""
+        """The checkpoint that `spec` names.
+
+        A name with no commit means the one that is in the Hub's cache here, if any is.
+        """
         folder = Path(spec).expanduser()
         if folder.is_dir():
             return Checkpoint(str(folder.resolve()), _folder_digest(folder))
@@ -107,7 +110,7 @@ class Checkpoint(NamedTuple):
         raise InputError(f"{self.repository} is not a transformers model: it has no {_CONFIG}.")
 
     def _file(self, name: str, download: bool = True) -> Path | None:
-        """None if the model has no such file."""
+        """The path of one of the model's files; None if it has no such file."""
         if self.is_folder:
             file = Path(self.repository, name)
             return file if file.is_file() else None

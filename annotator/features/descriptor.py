@@ -37,7 +37,10 @@ def _lengths(values: np.ndarray) -> np.ndarray:
 
 
 def _column_medians(values: np.ndarray) -> np.ndarray:
-    """In float64. Sorting is several times as fast as the selection in `np.median`."""
+    """Each column's median, in float64.
+
+    Sorting is several times as fast as the selection in `np.median`.
+    """
     columns = values.T.copy()
     columns.sort(axis=1)
     return columns[:, [(len(values) - 1) // 2, len(values) // 2]].mean(axis=1, dtype=np.float64)
@@ -119,7 +122,7 @@ class Descriptor:
         return replace(self, values=values)
 
     def extent(self) -> Extent | None:
-        """None for a histogram, whose rows cannot lie far apart."""
+        """Where the ordinary rows lie; None for a histogram, whose rows cannot lie far apart."""
         return None if self.is_histogram else Extent.of(self.name, self.values)
 
     def far_rows(self) -> np.ndarray:
@@ -128,7 +131,7 @@ class Descriptor:
 
     @classmethod
     def from_array(cls, name: str, values: Any) -> Descriptor:
-        """Rows of counts or of proportions become a histogram, anything else a plain vector."""
+        """Make a histogram of rows of counts or proportions, and a plain vector of all else."""
         values = np.ascontiguousarray(values, dtype=np.float32)
         if values.ndim != 2 or 0 in values.shape:
             raise InputError(f"{name}: expected one row an image, found the shape {values.shape}.")

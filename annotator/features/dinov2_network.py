@@ -25,7 +25,10 @@ class Network:
         self._blanks: dict[tuple[int, ...], torch.Tensor] = {}
 
     def _tokens(self, image: torch.Tensor) -> torch.Tensor:
-        """A blank image's tokens hold the position grid, which is slow to resample."""
+        """The image's input tokens.
+
+        A blank image's tokens hold the position grid, which is slow to resample.
+        """
         if image.shape not in self._blanks:
             self._blanks[image.shape] = self._embed(torch.zeros_like(image)[None])[0]
         weight = self._embed.patch_embeddings.projection.weight

@@ -78,7 +78,10 @@ def pretrained(kind: str, encoder: "Encoder") -> Any:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Passes overlap, so each restores the count that the first of them found."""
+    """Keep torch to one thread.
+
+    Passes overlap, so each restores the count that the first of them found.
+    """
     import torch
 
     with _counting:
@@ -94,7 +97,7 @@ def _one_thread() -> Iterator[None]:
 
 @contextmanager
 def running(network: Any) -> Iterator[None]:
-    """One pass on one core: giving each core its own pass beats sharing them within a layer."""
+    """Run one pass on one core, which beats sharing the cores within a layer."""
     import torch
 
     checkpoint()
@@ -155,7 +158,10 @@ class Encoder(Extractor):
         return ((resized / 255 - self.mean) / self.deviation).astype(np.float32).transpose(2, 0, 1)
 
     def describe(self, images: Sequence[Image.Image], learned: Learned) -> list[Descriptor]:
-        """Images share a pass, but nothing is padded or pooled, so none affects another."""
+        """A vector for each image.
+
+        Images share a pass, but nothing is padded or pooled, so none affects another.
+        """
         network, rows = self.network(), []
         for block in blocks(len(images), _IMAGES_PER_PASS):
             inputs = [self.pixels(image, self.input_size(image)) for image in images[block]]
@@ -182,9 +188,10 @@ class Dinov2(Encoder):
         return self.patch_side * round(side * stretch), self.patch_side * round(side / stretch)
 
     def pool(self, output: Any) -> np.ndarray:
-        """The middle layers' class tokens win back what the small input loses.
+        """Join the three vectors.
 
-        They vary little from image to image, hence their weight.
+        The middle layers' class tokens win back what the small input loses. They vary little from
+        image to image, hence their weight.
         """
         parts = [unit_rows(part.cpu().numpy()) for part in output]
         return np.hstack([parts[0], parts[1], 4 * parts[2]])

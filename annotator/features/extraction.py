@@ -127,7 +127,10 @@ def describe(
 def _describe_batch(
     files: Mapping[str, Path], extractor: Extractor, learned: Learned
 ) -> tuple[list[str], list[Descriptor], dict[str, str]]:
-    """Each thread or worker decodes its own batch, so decoding overlaps with computing."""
+    """Decode and describe a batch of files.
+
+    Each thread or worker decodes its own batch, so decoding overlaps with computing.
+    """
     images, reasons = {}, {}
     for key, file in files.items():
         try:
@@ -139,7 +142,10 @@ def _describe_batch(
 
 
 def _check_same_here(file: Path, reason: str) -> None:
-    """A worker that cannot see the collection must not make its images look damaged."""
+    """Refuse to go on if this machine can read a file that a worker could not.
+
+    A worker that cannot see the collection must not make its images look damaged.
+    """
     if fault(file) is None:
         raise InputError(
             f"A worker cannot read {file.absolute()} ({reason}), though this machine can. "

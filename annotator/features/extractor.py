@@ -23,9 +23,9 @@ class Extractor(ABC):
     sample_size = 0  # How many training images `learn` wants.
 
     def learn(self, images: Iterable[Image]) -> Learned:
-        """Vocabularies and the like, from training images."""
+        """Learn vocabularies and the like from training images."""
         return {}
 
     @abstractmethod
     def describe(self, images: Sequence[Image], learned: Learned) -> list[Descriptor]:
-        """A row an image, whatever the other images are. Called from several threads at once."""
+        """Give a row an image, whatever the others are. Several threads call it at once."""

@@ -20,7 +20,10 @@ _UNREADABLE = (ValueError, EOFError, TokenError, RuntimeError, zipfile.BadZipFil
 
 
 class FeatureFile(NamedTuple):
-    """`names` says what each row describes, and `encoder` what made it, if the file tells."""
+    """The contents of a feature file.
+
+    `names` says what each row describes, and `encoder` what made it, if the file tells.
+    """
 
     descriptors: list[Descriptor]
     names: list[str] | None = None
@@ -63,7 +66,7 @@ def write_features(path: Path, names: Sequence[str], values: np.ndarray, encoder
 
 
 def tagprop_descriptor(name: str, values: np.ndarray) -> Descriptor:
-    """As in TagProp: L2 for GIST, L1 for colour histograms, χ² for bags of words."""
+    """A descriptor with TagProp's distance: L2 for GIST, L1 for colours, χ² for bags of words."""
     descriptor = Descriptor.from_array(name, values)
     kind = name.lower().rsplit("_", 1)[-1]
     if kind.startswith("gist"):
@@ -105,7 +108,10 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_array(stream: IO[bytes], size: int) -> np.ndarray:
-    """NumPy allocates whatever the header asks for, so the header is checked first."""
+    """Read a .npy array.
+
+    NumPy allocates whatever the header asks for, so the header is checked first.
+    """
     is_first_version = npy.read_magic(stream) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)

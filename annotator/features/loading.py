@@ -57,7 +57,10 @@ class _Part(NamedTuple):
 
 
 def default_specs(collection: Collection, *, for_text: bool = False) -> list[str]:
-    """With no tags to learn from, phrases are the way in. That default outlasts the first tags."""
+    """The features to use when none are named.
+
+    With no tags to learn from, phrases are the way in. That default outlasts the first tags.
+    """
     for_text = for_text or collection.origin.started_untagged
     return list(collection.features) or registry.offered(for_text=for_text)[:1]
 
@@ -78,7 +81,7 @@ def load_features(collection: Collection, specs: Sequence[str] = ()) -> Describe
 
 
 def features_so_far(collection: Collection, specs: Sequence[str]) -> Described:
-    """As `load_features`, less the images that another thread has yet to describe."""
+    """Load features as `load_features` does, less the images that are yet to be described."""
     with listening(None):
         return _load(collection, specs, compute=False)
 

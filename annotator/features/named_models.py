@@ -48,7 +48,10 @@ class Loaded(NamedTuple):
             return _joined(self._parts(self.model(**inputs)))
 
     def tokens(self, tokenizer: Any, text: str) -> Any:
-        """Padded, as SigLIP reads its last position. The others mask the padding."""
+        """The text's tokens, padded since SigLIP reads its last position.
+
+        The other models mask the padding.
+        """
         length = min(self.model.config.text_config.max_position_embeddings, _TEXT_TOKENS)
         return tokenizer(
             text, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
@@ -71,7 +74,10 @@ class Loaded(NamedTuple):
 
 
 def _projected(output: Any) -> Any:
-    """transformers 4 gives the vector itself, and 5 an object that holds it."""
+    """The vector in a model's output.
+
+    transformers 4 gives the vector itself, and 5 an object that holds it.
+    """
     return getattr(output, "pooler_output", output)
 
 
@@ -81,7 +87,10 @@ def _joined(parts: Sequence[Any]) -> np.ndarray:
 
 
 class NamedModel(Encoder):
-    """Its descriptor is named `repository@revision`, which is all that a saved model keeps."""
+    """An encoder that the user named.
+
+    Its descriptor is named `repository@revision`, which is all that a saved model keeps.
+    """
 
     longest_side = 1024
 
@@ -124,7 +133,10 @@ class NamedModel(Encoder):
         return loaded
 
     def describe(self, images: Sequence[Image.Image], learned: Learned) -> list[Descriptor]:
-        """A pass for each image, since bfloat16's rounding would depend on the size of a batch."""
+        """A vector for each image.
+
+        A pass for each image, since bfloat16's rounding would depend on the size of a batch.
+        """
         loaded = self.network()
         return [Descriptor(self.names[0], np.stack([loaded.image_vector(one) for one in images]))]
 
@@ -145,7 +157,7 @@ class NamedModel(Encoder):
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        """transformers has no one error for a model that it cannot load or run."""
+        """Turn transformers' many errors for a model that it cannot load or run into one."""
         try:
             yield
         except InputError:

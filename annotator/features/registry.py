@@ -48,7 +48,7 @@ def offered(*, for_text: bool = False) -> list[str]:
 
 
 def extractors(names: Sequence[str]) -> list[Extractor]:
-    """The classic descriptors among `names` become one extractor, as they share work."""
+    """The extractors behind `names`. The classic descriptors become one, as they share work."""
     found: list[Extractor] = [one for name, one in encoders.ENCODERS.items() if name in names]
     named = [NamedModel.of(name) for name in names if name not in NAMES]
     found += {one.names: one for one in named}.values()

@@ -46,6 +46,6 @@ def kept_model() -> tuple[Any, Any]:
 
 
 def encode_phrase(phrase: str) -> np.ndarray:
-    """As `encode_tags`, but the model stays in memory for the next phrase."""
+    """Encode a phrase as `encode_tags` does, and keep the model in memory for the next."""
     tokenizer, network = kept_model()
     return unit_rows(forward(network, [_tokens(tokenizer, [phrase])], SIGLIP.pool))[0]

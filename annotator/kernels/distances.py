@@ -17,7 +17,7 @@ Measure = Literal["l1", "chi2", "l2", "squared"]
 def distances(
     a: np.ndarray, b: np.ndarray, measure: Measure, partners: np.ndarray | None = None
 ) -> np.ndarray:
-    """From each row of `a` to each row of `b`, or only to its `partners`, in float32.
+    """The float32 distances from each row of `a` to each row of `b`, or only to its `partners`.
 
     χ² is Σ (x − y)²/(x + y).
     """
@@ -67,7 +67,7 @@ def _as_distances(out: np.ndarray, own_a: np.ndarray, own_b: np.ndarray) -> np.n
 def paired_distances(
     a: np.ndarray, b: np.ndarray, partners: np.ndarray, measure: Measure
 ) -> np.ndarray:
-    """From each row of `a` to the rows of `b` named in the same row of `partners`."""
+    """The distances from each row of `a` to the rows of `b` named in its row of `partners`."""
 
     def of_block(rows: slice) -> np.ndarray:
         own, gaps = a[rows, None], b[partners[rows]]
@@ -84,7 +84,7 @@ def paired_distances(
 
 
 def products(a: np.ndarray, b: np.ndarray, partners: np.ndarray) -> np.ndarray:
-    """Of each row of `a` with the rows of `b` named in the same row of `partners`."""
+    """The inner products of each row of `a` with the rows of `b` named in its row of `partners`."""
     parts = blocks(len(a), 2**19 // max(partners.shape[1] * a.shape[1], 1))
     found = threads(lambda rows: np.einsum("ijk,ik->ij", b[partners[rows]], a[rows]), parts)
     return np.concatenate(list(found))

@@ -46,7 +46,7 @@ class Kernel:
     def __call__(
         self, a: Features, b: Features, gamma: float = 1.0, partners: np.ndarray | None = None
     ) -> np.ndarray:
-        """For all pairs, or from each image of `a` to those of `b` in its row of `partners`."""
+        """The kernel for all pairs, or from each image of `a` to its `partners` in `b`."""
         if self.kind in ("rbf", "chi2"):
             return exponential(self.metric(a, b, partners), gamma)
         total = np.zeros((len(a), len(b)) if partners is None else partners.shape, np.float32)

@@ -27,18 +27,18 @@ class Neighbours(NamedTuple):
         return Neighbours(self.rows[:, :count], self.distances[:, :count])
 
     def products(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """Of each image's row of `a` with its neighbours' rows of `b`."""
+        """The inner products of each image's row of `a` with its neighbours' rows of `b`."""
         return products(a, b, self.rows)
 
     def votes(self, weights: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
         return votes(self.rows, weights, labels)
 
     def distance_to(self, members: np.ndarray) -> np.ndarray:
-        """From each image to its nearest neighbour among `members`; infinite without one."""
+        """Each image's distance to its nearest neighbour among `members`; infinite without one."""
         return self._first_among(members, self.distances, np.inf)
 
     def nearest_among(self, members: np.ndarray) -> np.ndarray:
-        """That neighbour's row; −1 without one."""
+        """The row of each image's nearest neighbour among `members`; −1 without one."""
         return self._first_among(members, self.rows, -1)
 
     def _first_among(self, members: np.ndarray, values: np.ndarray, default: float) -> np.ndarray:

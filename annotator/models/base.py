@@ -54,9 +54,10 @@ class Tagger(ClassifierMixin, BaseEstimator):
 
     @one_blas_thread()
     def fit(self, X: Any, Y: Any = None, *, y: Any = None, confirmed_absent: Any = None) -> Self:
-        """`confirmed_absent`, shaped like `Y`, marks negatives that a person has checked.
+        """Learn from the features `X` and the tags `Y`.
 
-        `y` is scikit-learn's name for `Y`.
+        `confirmed_absent`, shaped like `Y`, marks negatives that a person has checked. `y` is
+        scikit-learn's name for `Y`.
         """
         self._validate_params()
         space = as_space(X)
@@ -186,7 +187,7 @@ class Tagger(ClassifierMixin, BaseEstimator):
         return metrics.top_tags(scores, metrics.DEFAULT_TOP if top == "auto" else top)
 
     def score(self, X: Any, Y: Any = None, *, y: Any = None) -> float:
-        """For model selection: per-tag F1 at five tags an image, or the accuracy of classes."""
+        """The per-tag F1 at five tags an image, or the accuracy of classes, for model selection."""
         Y = y if Y is None else Y
         if self._classes is not None:
             return super().score(X, Y)

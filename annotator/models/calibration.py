@@ -35,16 +35,17 @@ class Scaling:
 
     @staticmethod
     def standard(scores: np.ndarray) -> Scaling:
-        """To mean 0 and deviation 1. A nearly constant tag is not blown up."""
+        """The scaling to mean 0 and deviation 1. A nearly constant tag is not blown up."""
         spreads = scores.std(axis=0)
         slopes = 1 / np.maximum(spreads, max(0.05 * float(np.median(spreads)), 1e-6))
         return Scaling(slopes, -scores.mean(axis=0) * slopes)
 
     @staticmethod
     def matching(scores: np.ndarray, reference: np.ndarray) -> Scaling:
-        """One for all tags, to the mean and deviation of `reference`. It changes no ranking.
+        """One scaling for all tags, to the mean and deviation of `reference`.
 
-        Chance can decide between normalisations, and must not decide the scale of the scores.
+        It changes no ranking. Chance can decide between normalisations, and must not decide the
+        scale of the scores.
         """
         slope = max(float(reference.std()), 1e-3) / max(float(scores.std()), 1e-3)
         return Scaling(np.array([slope]), np.array([reference.mean() - slope * scores.mean()]))
@@ -67,7 +68,7 @@ class Sigmoids(Scaling):
         pooling: float = 1.0,
         positive_weight: float = 1.0,
     ) -> Sigmoids:
-        """Maximum likelihood with Platt's smoothed targets.
+        """Fit by maximum likelihood with Platt's smoothed targets.
 
         A tag with one or two positives cannot show its own slope, so each slope is drawn
         towards the one that fits all tags together, with the strength `pooling`.
@@ -90,7 +91,7 @@ class Sigmoids(Scaling):
 
     @staticmethod
     def fit_intercepts(logits: np.ndarray, labels: sparse.csr_array, penalty: float) -> Sigmoids:
-        """For `logits` that are calibrated over all tags: a penalised shift for each tag.
+        """Fit a penalised shift for each tag, to `logits` that are calibrated over all tags.
 
         Platt's smoothed targets would hold a tag with a few images well below certainty.
         """
@@ -111,7 +112,7 @@ def log_share(shares: np.ndarray) -> np.ndarray:
 @storable("Calibration")
 @dataclass
 class Calibration:
-    """From a model's scores to probabilities; 0 for a tag outside the learned `columns`."""
+    """Turns a model's scores into probabilities; 0 for a tag outside the learned `columns`."""
 
     columns: np.ndarray
     curve: Callable[[np.ndarray], np.ndarray] | None

@@ -16,7 +16,7 @@ from annotator.kernels.space import Space
 
 
 def _dense(X: Any) -> np.ndarray:
-    """NaN is left for `Descriptor`, which names the row."""
+    """`X` as a dense float32 array. NaN is left for `Descriptor`, which names the row."""
     from sklearn.utils import check_array
 
     try:

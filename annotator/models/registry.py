@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Method:
-    """`estimator` is a class in `annotator.models`; one that reads text takes `tag_vectors`."""
+    """A method and the way to make it.
+
+    `estimator` is a class in `annotator.models`; one that reads text takes `tag_vectors`.
+    """
 
     label: str
     summary: str

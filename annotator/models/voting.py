@@ -11,7 +11,7 @@ _METRIC_IMAGES = 5000
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    """Over each row. Tiny terms are floored, because denormal numbers are very slow."""
+    """The softmax of each row. Tiny terms are floored, because denormal numbers are very slow."""
     out = logits - logits.max(axis=1, keepdims=True)
     np.exp(np.maximum(out, -50, out=out), out=out)
     out /= out.sum(axis=1, keepdims=True)

@@ -18,7 +18,10 @@ _PARTNERS_NAMED = 3
 
 
 class Confusing(NamedTuple):
-    """The images `rows` lack the tags `columns`, with t up to `limit`, and carry `partners`."""
+    """Confusing images with their tags.
+
+    The images `rows` lack the tags `columns`, with t up to `limit`, and carry `partners`.
+    """
 
     rows: np.ndarray
     columns: np.ndarray
@@ -66,7 +69,7 @@ def _lowest_pairs(study: Study, tolerance: Tolerance) -> tuple[dict[int, np.ndar
 
 
 def confusing_images(study: Study, tolerance: Tolerance) -> Confusing:
-    """Of the training images, with the paper's K and equal weights.
+    """Find the confusing training images, with the paper's K and equal weights.
 
     An image's partner is that of its own tags which is most typical of the tag's confusing images.
     """

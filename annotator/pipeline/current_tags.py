@@ -10,7 +10,9 @@ from annotator.tags import tag_key
 
 
 class CurrentTags:
-    """`learned` is a study's collection, made from the snapshot `trained`.
+    """The tags as they are now, on the learned rows and columns.
+
+    `learned` is a study's collection, made from the snapshot `trained`.
 
     Attributes
     ----------

@@ -35,14 +35,17 @@ def benchmark_of(collection: Collection) -> str | None:
 
 
 def tag_checksum(collection: Collection) -> str:
-    """Of how many training and test images each tag has, whatever the tags' names and order."""
+    """A checksum of how many training and test images each tag has.
+
+    It does not depend on the tags' names or order.
+    """
     splits = ~collection.is_test, collection.is_test
     counts = sorted(zip(*(collection.labels[s].sum(axis=0).tolist() for s in splits), strict=True))
     return f"{zlib.crc32(np.array(counts, '<u4').tobytes()):08x}"
 
 
 def has_other_tags(collection: Collection, benchmark: str) -> bool:
-    """False too for a benchmark whose tags we have no checksum of."""
+    """Whether the tags differ from the benchmark's; False if we have no checksum of those."""
     table = pd.read_csv(DATA / "benchmarks.csv", index_col=0, dtype=str, keep_default_na=False)
     return table.at[benchmark, "tag_checksum"] not in ("", tag_checksum(collection))
 
@@ -63,7 +66,7 @@ def hide_tags(labels: sparse.csr_array, share: float, seed: int = 0) -> sparse.c
 
 
 def _scores_with_hidden_tags(study: Study, method: str, share: float) -> np.ndarray:
-    """Of the test images, after hiding a `share` of the training tags."""
+    """The scores of the test images, after hiding a `share` of the training tags."""
     study.require_test_images()
     if share == 0:
         return study.run(method).scores

@@ -91,7 +91,10 @@ def _from_version_2(name: str, state: State) -> tuple[str, State]:
 
 
 def _space(state: State) -> tuple[str, State]:
-    """`learned` stays, since the models that are read next take their kernels from it."""
+    """Upgrade a stored space.
+
+    `learned` stays, since the models that are read next take their kernels from it.
+    """
     learned = state["learned"]
     if "jec" in learned:
         state["metric"] = learned["jec"]

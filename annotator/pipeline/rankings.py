@@ -67,7 +67,7 @@ class Predicted(NamedTuple):
     per_tag: pd.DataFrame
 
     def columns(self, image: int) -> np.ndarray:
-        """Best first."""
+        """The columns of an image's tags, best first."""
         columns = self.chosen.indices[slice(*self.chosen.indptr[image : image + 2])]
         return columns[np.argsort(-self.scores[image, columns], kind="stable")]
 
@@ -117,7 +117,7 @@ def strongest(suggestions: pd.DataFrame, top: int, least_probability: float) -> 
 
 
 def calibrated(run: Run, rows: np.ndarray, columns: list[int], knots: int = 2048) -> np.ndarray:
-    """Probabilities, `rows` × `columns`.
+    """A run's probabilities, `rows` × `columns`.
 
     Calibration takes all tags at once, so it sees at most `knots` scores of each, densest near
     the top, and the rest are interpolated.
@@ -144,7 +144,10 @@ class Retrieved(NamedTuple):
 def search(
     rows: np.ndarray, probabilities: np.ndarray, relevant: np.ndarray, known: np.ndarray
 ) -> Retrieved:
-    """`probabilities` is `rows` × tags, taken as independent. Only `known` rows are measured."""
+    """Rank images by their probability of having every tag.
+
+    `probabilities` is `rows` × tags, taken as independent. Only `known` rows are measured.
+    """
     joint = probabilities.astype(float).prod(axis=1)
     order = np.argsort(-joint, kind="stable")
     quality = metrics.average_precision(relevant[known], joint[known])

@@ -74,12 +74,18 @@ def _uncalibrated(scores: np.ndarray) -> np.ndarray:
 
 
 def _cached_neighbours(features: Features, search: Callable[[], Neighbours]) -> Neighbours:
-    """They take minutes in a large collection, and do not change with its tags."""
+    """The neighbours, kept in the cache.
+
+    They take minutes in a large collection, and do not change with its tags.
+    """
     return Cache().remember(digest("neighbours", MODEL_VERSION, features.descriptors), search)
 
 
 class Study:
-    """`train` and `test` are each split's fully tagged rows; `truth` is `test`'s tags."""
+    """A collection with its features, which trains each method once.
+
+    `train` and `test` are each split's fully tagged rows; `truth` is `test`'s tags.
+    """
 
     def __init__(self, described: Described) -> None:
         self.described = described
@@ -95,7 +101,7 @@ class Study:
 
     @staticmethod
     def of(collection: Collection, features: Sequence[str] = ()) -> Study:
-        """With `features` named as for `--features`."""
+        """The study of a collection, with `features` named as for `--features`."""
         return Study(load_features(collection, features))
 
     @cached_property
@@ -124,7 +130,7 @@ class Study:
 
     @cached_property
     def space(self) -> Space:
-        """Of all the images."""
+        """The space of all the images."""
         return space_for(self.features, _cached_neighbours)
 
     @cached_property
@@ -240,7 +246,7 @@ class Study:
         return self.cached(("model", self.inputs_of(method), everything), compute)
 
     def tolerance(self) -> Tolerance:
-        """Among the training images; `explain` names them by their rows in the collection."""
+        """The training images' tolerance; `explain` names them by their rows in the collection."""
         labels, absent = self.collection.labels[self.train], self.confirmed_absent[self.train]
         return self._computed(
             lambda: Tolerance(self.train_space, labels, confirmed_absent=absent, rows=self.train)
@@ -253,7 +259,7 @@ class Study:
         return Auditor(collection, self.space, self.tag_vectors, cached=self.cached)
 
     def near_duplicates(self) -> Duplicates:
-        """Find them without the audit of the tags, or what only that needs."""
+        """Find near-duplicates without the audit of the tags, or what only that needs."""
         from annotator.audit.auditor import Auditor
 
         return Auditor(self.collection, self.space, cached=self.cached).near_duplicates

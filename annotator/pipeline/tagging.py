@@ -68,7 +68,7 @@ class Model:
 
     @staticmethod
     def learn(study: Study, method: str, *, everything: bool = True) -> Model:
-        """From every tagged image, or from the fully tagged ones of the train split alone."""
+        """Learn from every tagged image, or from the fully tagged ones of the train split alone."""
         from annotator.search.taught import TaughtTags
 
         collection, taught = study.collection, None
@@ -105,7 +105,7 @@ class Model:
 
     @property
     def _learned(self) -> np.ndarray:
-        """A tag that no training image has was not learned, and must not take a place."""
+        """The columns of the tags that some training image has. No other may take a place."""
         of_method = self.tagger.columns_ if self.tagger else np.empty(0, int)
         return np.union1d(of_method, self.taught.columns) if self.taught else of_method
 

@@ -30,7 +30,10 @@ class Untagged(NamedTuple):
 
 
 def untagged_probabilities(study: Study, model: Model) -> Untagged:
-    """An image of a subject that the method has never seen can get only taught tags."""
+    """Each tag's probability for the untagged images.
+
+    An image of a subject that the method has never seen can get only taught tags.
+    """
     collection, features = study.collection, study.features
     is_whole = collection.is_fully_tagged
     others = np.flatnonzero(~is_whole)
@@ -49,7 +52,7 @@ def untagged_probabilities(study: Study, model: Model) -> Untagged:
 
 
 def _smoothed(study: Study, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Drawn towards the tags or the probabilities of each image's nearest neighbours."""
+    """Draw probabilities towards the tags or probabilities of each image's nearest neighbours."""
     known = study.collection.labels.astype(np.float32).toarray()
     known[rows] = probabilities
     neighbours = study.space.neighbours(_NEIGHBOURS).rows[rows]

@@ -29,7 +29,10 @@ class Feedback(NamedTuple):
 
 
 def feedback_on(collection: Collection, tag: str, row_of: Mapping[str, int]) -> Feedback:
-    """For the images of `row_of`, whatever their split. Answers about other tags play no part."""
+    """The feedback on `tag` for the images of `row_of`, whatever their split.
+
+    Answers about other tags play no part.
+    """
 
     def mask(images: Iterable[str]) -> np.ndarray:
         marked = np.zeros(len(row_of), bool)

@@ -27,8 +27,10 @@ _NAMES = 4
 
 
 class Dendrogram:
-    """Average linkage. In a large collection it joins a sample, and each image goes with the
-    nearest of those."""
+    """The images' hierarchy by average linkage.
+
+    In a large collection it joins a sample, and each image goes with the nearest of those.
+    """
 
     @one_blas_thread()
     def __init__(self, points: np.ndarray) -> None:
@@ -81,7 +83,7 @@ class Group(NamedTuple):
 def groups_to_name(
     index: Index, hierarchy: Dendrogram, collection: Collection, among: Iterable[str] | None = None
 ) -> list[Group]:
-    """The largest first, of all images or of those `among`.
+    """The groups that need a name, largest first, of all images or of those `among`.
 
     A group stays as it is until one of its images gets a tag, or most get a machine tag.
     """

@@ -43,7 +43,7 @@ class Candidates(NamedTuple):
 
     @property
     def expected(self) -> tuple[int, int]:
-        """Between which numbers of them probably have the tag.
+        """The range in which the number of these images that have the tag probably lies.
 
         How many hide among the many unlikely ones is little known, hence the width.
         """
@@ -127,7 +127,7 @@ class Index:
 
     @one_blas_thread()
     def search_like(self, file: Path) -> Candidates:
-        """By similarity to a picture that is not in the collection."""
+        """Rank by similarity to a picture that is not in the collection."""
         features, _, skipped = describe_files([file], self._recipe)
         if features is None:
             raise InputError(f"The example cannot be used: {skipped[0].reason}.")

@@ -40,7 +40,7 @@ def _stems(phrase: str) -> tuple[str, ...]:
 
 @cache
 def _shipped() -> tuple[dict[str, np.ndarray], dict[tuple[str, ...], np.ndarray]]:
-    """Vectors by their words, and by their words' stems."""
+    """The shipped text vectors by their words, and by their words' stems."""
     tags = read_features(DEMO_TAG_VECTORS, "tags")
     pairs = [
         *zip(tags.names or (), tags.descriptors[0].values, strict=True),
@@ -64,7 +64,11 @@ def _encoded(phrase: str) -> np.ndarray:
 
 
 def phrase_vector(phrase: str) -> np.ndarray | None:
-    """Without the text model, the mean of the shipped words in it; None if one is not shipped."""
+    """The phrase's text vector.
+
+    Without the text model, it is the mean of the shipped words in it, or None if one is not
+    shipped.
+    """
     if needs_text_model(phrase):
         return _encoded(phrase.strip().lower())
     by_words, by_stems = _shipped()

@@ -17,7 +17,10 @@ _SAMPLE = 2000
 
 
 def _euclidean(one: Descriptor, extent: Extent | None) -> np.ndarray:
-    """Between square roots of histograms, the Euclidean distance is close to χ²."""
+    """The values in a form that suits the Euclidean distance.
+
+    Between square roots of histograms, the Euclidean distance is close to χ².
+    """
     return extent.clip(one.values) if extent else np.sqrt(one.values)
 
 

@@ -36,7 +36,10 @@ def similarity(points: np.ndarray, others: np.ndarray, gamma: float = _GAMMA) ->
 @storable("Relevance")
 @dataclass(frozen=True, eq=False)
 class Relevance:
-    """`weights` has one for each of the `points` that it learned from."""
+    """A model of one tag's log-odds.
+
+    `weights` has one for each of the `points` that it learned from.
+    """
 
     points: np.ndarray
     weights: np.ndarray
@@ -68,7 +71,7 @@ class Relevance:
         return model, held_out
 
     def stretched(self, factor: float) -> Relevance:
-        """With every log-odds `factor` times as far from `PIVOT`. The ranking stays."""
+        """A copy with every log-odds `factor` times as far from `PIVOT`. The ranking stays."""
         intercept = PIVOT + factor * (self.intercept - PIVOT)
         weights, slope = np.float32(factor) * self.weights, factor * self.slope
         return replace(self, weights=weights, intercept=intercept, slope=slope)

@@ -42,7 +42,7 @@ class TaughtTags:
 
     @staticmethod
     def learn(described: Described, seen_by_method: np.ndarray) -> TaughtTags | None:
-        """None where the images `seen_by_method` hold every tag that there is."""
+        """Learn the tags of the images that are not `seen_by_method`; None if they have none."""
         collection, features = described.collection, described.features
         unseen = collection.labels[np.flatnonzero(~seen_by_method)].sum(axis=0)
         if not len(columns := np.flatnonzero(unseen)):

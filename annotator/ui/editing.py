@@ -35,7 +35,7 @@ Skips = list[tuple[Snapshot, set[tuple[str, str]]]]
 
 @contextmanager
 def refusals_shown() -> Iterator[None]:
-    """For callbacks, where an error would otherwise replace the whole page."""
+    """Show a callback's error as a toast. It would otherwise replace the whole page."""
     try:
         yield
     except InputError as error:
@@ -98,7 +98,7 @@ def _undo(shared: SharedCollection, action: Action | None) -> None:
 
 
 def _undo_last(view: View, skips: Skips, session: str) -> None:
-    """The last skip or action that this tab knows of. Another tab's newest is not its to undo."""
+    """Undo the last skip or action that this tab knows of, and not another tab's newest."""
     drawn = {action.id for action in view.now.history}
     known = [
         action

@@ -13,7 +13,10 @@ from annotator.ui.widgets.wording import for_page
 
 
 def live(draw: Callable[[], None]) -> Callable[[], None]:
-    """No click can interrupt it, Stop included, so long work belongs before it."""
+    """Make `draw` a fragment that handles its own events and errors.
+
+    No click can interrupt it, Stop included, so long work belongs before it.
+    """
 
     @st.fragment
     @wraps(draw)

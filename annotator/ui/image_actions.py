@@ -9,7 +9,10 @@ from annotator.review.steps import Decide, Dismiss, Exclude, Move, Step
 
 
 def step_for(event: Mapping[str, Any], now: Collection, id: str) -> Step:
-    """`event` has the `choice`, the `images` that were on screen and the `chosen` one."""
+    """The step that an event asks for.
+
+    `event` has the `choice`, the `images` that were on screen and the `chosen` one.
+    """
     images = event["images"]
     if not now.excluded.isdisjoint([*images, event["chosen"]]):
         raise InputError("One of these images has been excluded, so nothing was done. Look again.")

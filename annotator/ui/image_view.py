@@ -39,7 +39,7 @@ class _UnfinishedError(Exception):
 
 
 def show_if_asked(view: View) -> None:
-    """The image is named in the URL, so that the view can be shared and survives a reload."""
+    """Open the image that the URL names, so that the view can be shared and survives a reload."""
     if (image := state.current().image) in view.now.collection.row_of:
         close = partial(state.change, image=None)
         st.dialog(plain(image), width="large", on_dismiss=close)(_draw)(view, image)
@@ -50,8 +50,11 @@ def show_if_asked(view: View) -> None:
 
 @st.fragment(run_every=_REFRESH_SECONDS)
 def _draw(view: View, image: str) -> None:
-    """Streamlit closes and reopens a dialog whenever the page runs, and typing would be lost. So
-    this redraws alone, and the page behind it catches up when it is closed."""
+    """Draw the dialog's contents.
+
+    Streamlit closes and reopens a dialog whenever the page runs, and typing would be lost. So this
+    redraws alone, and the page behind it catches up when it is closed.
+    """
     editing.handle_events(view)
     if state.current().image != image:
         st.rerun()
@@ -86,7 +89,10 @@ def _draw(view: View, image: str) -> None:
 
 
 def _result(job: Job[Result]) -> Result:
-    """No click reaches a fragment while it waits, so a long job is looked at again later."""
+    """The job's result, if it comes soon.
+
+    No click reaches a fragment while it waits, so a long job is looked at again later.
+    """
     job.wanted_at = time.monotonic()
     if not job.finished.wait(_PATIENCE_SECONDS):
         raise _UnfinishedError(job.title)

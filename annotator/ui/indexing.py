@@ -18,7 +18,10 @@ _REFRESH_SECONDS = 2
 
 
 def index(view: View) -> Index | None:
-    """Of all the images. Until then, of those that are ready, or None, under a progress bar."""
+    """The index of all the images.
+
+    Until they are ready, it is of those that are, or None, under a progress bar.
+    """
     features = view.shared.described(view.specs)
     features.wanted_at = time.monotonic()
     with st.container(gap=None):
@@ -34,7 +37,10 @@ def index(view: View) -> Index | None:
 
 @st.fragment(run_every=_REFRESH_SECONDS)
 def _progress(view: View, shown: int) -> None:
-    """The results stay as they are under the user's hand, until all images are ready."""
+    """Draw the features' progress.
+
+    The results stay as they are under the user's hand, until all images are ready.
+    """
     features, so_far = (
         view.shared.described(view.specs),
         view.shared.searching.index_so_far(view.specs),

@@ -28,7 +28,10 @@ _ANY_NAME = ""  # Ticks are made before the name is known.
 
 
 def groups_to_name(view: View, index: Index, among: Sequence[str] | None = None) -> int:
-    """Returns how many there are. A named group keeps its place until the user asks for more."""
+    """Draw the groups and return their number.
+
+    A named group keeps its place until the user asks for more.
+    """
     from annotator.search import groups as grouping
 
     passed: set[str] = st.session_state.setdefault("passed groups", set())

@@ -39,7 +39,10 @@ def caption(view: View, *facts: str, test: bool = True) -> None:
 
 
 def download(view: View, label: str, table: pd.DataFrame, name: str, top: int | None) -> None:
-    """Every row, and the file's name, records the features and any number of tags an image."""
+    """Offer `table` for download.
+
+    Every row, and the file's name, records the features and any number of tags an image.
+    """
     facts: dict[str, object] = {"features": features(view)}
     parts = [name, re.sub(r"\W+", "-", features(view))[:60]]
     if top is not None:

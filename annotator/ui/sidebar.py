@@ -14,7 +14,10 @@ from annotator.ui.widgets.waiting import wait
 
 
 def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
-    """The URL names all three, so that a bookmark never shows other results than it did."""
+    """Draw the choice of collection, features and method.
+
+    The URL names all three, so that a bookmark never shows other results than it did.
+    """
     first, original = sources.launched(os.environ.get("ANNOTATOR_APP"))
     asked = state.current().collection or first.source
     if (source := asked) not in (known := sources.known_collections(first, asked)):

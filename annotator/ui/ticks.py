@@ -20,7 +20,7 @@ def tick(image: str, tag: str, label: str) -> Tick:
 
 
 def record(view: View, steps: Callable[[set[Pair]], Iterable[Step]]) -> None:
-    """For a button's callback: record `steps(unticked)` as one action."""
+    """Record `steps(unticked)` as one action, in a button's callback."""
     editing.handle_events(view)  # A tick may arrive together with the click.
     with editing.refusals_shown():
         if action := view.shared.log.record(*steps(editing.unticked())):

@@ -22,7 +22,10 @@ def ours() -> dict[str, Method]:
 
 
 def offered(shared: SharedCollection) -> list[str]:
-    """The names of the user's own. Results from before an edit of their files are dropped."""
+    """The names of the user's own methods.
+
+    Results from before an edit of their files are dropped.
+    """
     source = shared.source.collection.source
     now = {name: method.version() for name, method in NAMED.items() if method.applies_to(source)}
     before = _versions.get(shared, now)

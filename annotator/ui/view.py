@@ -28,7 +28,10 @@ Result = TypeVar("Result")
 
 @dataclass
 class View:
-    """`now` and `trained` are the shared collection's, held still for one run of the page."""
+    """What one run of a page shows.
+
+    `now` and `trained` are the shared collection's, held still for one run of the page.
+    """
 
     shared: SharedCollection
     specs: Specs
@@ -48,7 +51,7 @@ class View:
 
     @property
     def study(self) -> Study:
-        """Of the chosen features, with the tags as they were when last `trained`."""
+        """The study of the chosen features, with the tags as they were when last `trained`."""
         if self._study is None:
             self.wait(self.shared.described(self.specs))
             self._study = self.wait(self.shared.study(self.specs, self.trained))
@@ -82,7 +85,7 @@ class View:
         return next((old for old, new in self._renamed.items() if new == tag), tag)
 
     def with_names_now(self, text: str) -> str:
-        """A sentence of the audit's, in which tags stand in quotes."""
+        """Update the tags' names in a sentence of the audit's, where they stand in quotes."""
         return re.sub("(?<=“).*?(?=”)", lambda tag: self.name_now(tag[0]), text)
 
     def was_asked(self, task: Task, *arguments: Hashable) -> bool:

@@ -38,7 +38,7 @@ elif colour_by == "Tolerance t":
 
 
 def colouring(tag: str) -> tuple[Colouring, str]:
-    """With what to say of it, where it comes from the last training."""
+    """The map's colours, and what to say of them if they come from the last training."""
     if colour_by == "Error":
         errors = view.compute(tasks.errors, view.method)
         said = f"The share of an image's n tags that **{view.method}** leaves out of its n best"
@@ -68,7 +68,7 @@ def changes(now: Snapshot, images: list[str], tag: str, present: bool) -> tuple[
 
 
 def bulk_button(verb: str, images: list[str], tag: str, present: bool) -> int:
-    """Returns how many images it spares."""
+    """Draw a button that decides `tag` on `images`, and return how many it spares."""
     verdicts, spared = changes(view.now, images, tag, present) if tag else ([], 0)
     editing.button(
         view,

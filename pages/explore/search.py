@@ -24,7 +24,7 @@ example = asked.like if asked.like in collection.row_of else None
 
 
 def ranking(index: Index, tag: str, phrase: str) -> Candidates:
-    """Ends the page if there is nothing to go by, with the way to get it."""
+    """Rank the images. With nothing to go by, end the page and say how to get something."""
     if index.siglip and needs_text_model(phrase):
         view.wait(view.shared.searching.text_model())
     examples = [example] if example in index.row_of and not asked.teach else []

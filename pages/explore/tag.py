@@ -20,7 +20,7 @@ view = current()
 
 
 def require_extractors() -> None:
-    """New pictures must be described as the collection's were, or else by other features."""
+    """Offer other features if new pictures cannot be described as the collection's were."""
     lacking = [name for name in view.study.described.recipe.names if not registry.can_compute(name)]
     if not lacking:
         return

@@ -73,7 +73,10 @@ def _too_low(values: np.ndarray, share: float, bound: float) -> tuple[np.ndarray
 
 
 def _too_far(distances: np.ndarray, is_spoiled: np.ndarray) -> tuple[np.ndarray, float]:
-    """Spoiled pictures are far from the rest too, and would raise the limit."""
+    """Each distance's score, positive for an outlier, and the upper quartile.
+
+    Spoiled pictures are left out of the limit, since they are far too and would raise it.
+    """
     median, high = np.quantile(
         distances if is_spoiled.all() else distances[~is_spoiled], [0.5, 0.75]
     )
@@ -82,7 +85,7 @@ def _too_far(distances: np.ndarray, is_spoiled: np.ndarray) -> tuple[np.ndarray,
 
 
 def still_open(found: pd.DataFrame, now: Collection) -> pd.DataFrame:
-    """Less the images that are excluded, and those called fine."""
+    """The findings in `found`, less the images that are excluded and those called fine."""
     is_open = [
         image not in now.excluded and (image, fault) not in now.dismissed
         for image, fault in zip(found["image"], found["fault"], strict=True)

@@ -68,7 +68,10 @@ def group_of(
 def open_duplicates(
     audited: Collection, found: Duplicates, now: Collection | None = None
 ) -> Duplicates:
-    """Less the images that are excluded by `now`, the groups called fine, and raw files' twins."""
+    """The duplicates that are left to settle.
+
+    It leaves out the images that `now` excludes, the groups called fine, and raw files' twins.
+    """
     now = audited if now is None else now
     ends = developed_rows(audited.images)[found.pairs]
     is_out = np.array([image in now.excluded for image in audited.images], bool)

@@ -19,7 +19,9 @@ _HIGHLIGHTS = 0.005
 
 
 class Quality(NamedTuple):
-    """Each field has a value for each picture, which is NaN where it cannot be read.
+    """The measurements of some pictures.
+
+    Each field has a value for each picture, which is NaN where it cannot be read.
 
     Attributes
     ----------
@@ -40,7 +42,7 @@ class Quality(NamedTuple):
 
 
 def measure_quality(files: Sequence[Path | None]) -> Quality:
-    """Each file is read once, and again when it has changed."""
+    """Measure the pictures. Each file is read once, and again when it has changed."""
     present = {row: file for row, file in enumerate(files) if file}
     words = for_each_file(_quality_v1, list(present.values()), "Measuring the pictures")
     values = np.full((len(files), len(Quality._fields)), np.nan)
@@ -51,7 +53,10 @@ def measure_quality(files: Sequence[Path | None]) -> Quality:
 
 
 def _quality_v1(file: Path) -> str | None:
-    """The cache knows it by its name, so other results need another name."""
+    """One picture's measurements as text.
+
+    The cache knows this function by its name, so other results need another name.
+    """
     try:
         with undecoded(file) as image:
             stored = *image.size, file.stat().st_size

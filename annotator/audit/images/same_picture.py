@@ -70,7 +70,10 @@ def with_same_pictures(found: Duplicates, space: Space, files: Sequence[Path | N
 
 
 def _mismatch_limit(thumbnails: dict[int, Thumbnail]) -> float:
-    """It is lower where many pictures share one scene, as from a camera above a conveyor belt."""
+    """The most mismatch that two copies may have.
+
+    It is lower where many pictures share one scene, as from a camera above a conveyor belt.
+    """
     if len(thumbnails) < _FEWEST_FOR_RANDOM_PAIRS:
         return _MOST_MISMATCH
     ends = np.random.default_rng(0).choice(list(thumbnails), (_RANDOM_PAIRS, 2))
@@ -87,7 +90,7 @@ def _mismatches(thumbnails: dict[int, Thumbnail], ends: np.ndarray) -> np.ndarra
 
 
 def read_thumbnails(files: Sequence[Path | None]) -> dict[int, Thumbnail]:
-    """By row, of the files that can be read."""
+    """The thumbnail of each file that can be read, by row."""
     present = {row: file for row, file in enumerate(files) if file}
     words = for_each_file(_thumbnail_v1, list(present.values()), "Reading the pictures")
     thumbnails = {}
@@ -99,7 +102,10 @@ def read_thumbnails(files: Sequence[Path | None]) -> dict[int, Thumbnail]:
 
 
 def _thumbnail_v1(file: Path) -> str | None:
-    """The cache knows it by its name, so other results need another name."""
+    """One picture's thumbnail as text.
+
+    The cache knows this function by its name, so other results need another name.
+    """
     try:
         grey, *chroma = open_image(file, 8 * _SIDE).convert("YCbCr").split()
     except InputError:

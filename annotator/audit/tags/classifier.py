@@ -20,14 +20,14 @@ _FEWEST_FOR_TREES = 1000
 
 
 class LogOdds(NamedTuple):
-    """For each pair: from the picture alone, and with the image's other tags as context."""
+    """Each pair's log-odds: from the picture alone, and with the image's other tags as context."""
 
     visual: np.ndarray
     combined: np.ndarray
 
 
 def classify(evidence: Evidence, folds: np.ndarray) -> LogOdds:
-    """Each image is scored by classifiers that learned from other images."""
+    """Score each image's pairs by classifiers that learned from other images."""
     visual, combined = np.zeros((2, len(evidence.rows)))
     turns = folds[evidence.rows] % _CLASSIFIER_FOLDS
     import_module("sklearn.ensemble")  # The controller sees only the libraries that are loaded.

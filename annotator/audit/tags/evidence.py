@@ -25,7 +25,7 @@ _CONTEXT_PENALTY = 10.0
 
 
 class Evidence(NamedTuple):
-    """One row for each present pair, each likely absent one, and a sample of the others."""
+    """The evidence, a row for each present pair, each likely absent one and a sample of others."""
 
     rows: np.ndarray
     columns: np.ndarray
@@ -109,7 +109,10 @@ class EvidenceBuilder:
         return Evidence(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def _in_blocks(self, folds: np.ndarray) -> Iterator[Evidence]:
-        """An image meets the tags' co-occurrences as the other folds show them."""
+        """Yield the evidence block by block.
+
+        An image meets the tags' co-occurrences as the other folds show them.
+        """
         random = np.random.default_rng(0)
         everything = self._count(np.arange(len(folds)))
         for fold in track(np.unique(folds), "Weighing the evidence"):

@@ -28,7 +28,7 @@ _NEIGHBOURS_KEPT = 30
 
 
 class TagAudit(NamedTuple):
-    """Rows and columns are the collection's."""
+    """The audit's findings on tags. Rows and columns are the collection's."""
 
     missing: RankedPairs
     wrong: RankedPairs
@@ -63,7 +63,7 @@ def audit_tags(
     predictions: np.ndarray | None = None,
     has_features: bool = True,
 ) -> TagAudit:
-    """`groups` numbers each image's group of copies."""
+    """Find missing, wrong and confusable tags. `groups` numbers each image's group of copies."""
     judged = np.flatnonzero(distinct_counts(collection, groups) >= FEWEST_IMAGES)
     is_estimable = np.zeros(len(collection.tags), bool)
     if not len(judged):

@@ -32,7 +32,7 @@ _LEAST_PROBABILITY = 1e-30
 
 
 class GroupScores(NamedTuple):
-    """Columns are places in the group."""
+    """The findings within one exclusive group. Columns are places in the group."""
 
     missing: RankedPairs
     wrong: RankedPairs
@@ -66,7 +66,7 @@ class GroupEvidence:
         self.frequency = (weights @ self.given + 0.5) / (weights @ self.given + 0.5).sum()
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        """Features × images × classes."""
+        """The evidence on the images `rows`, as features × images × classes."""
         visual, near = self.visual, self.visual.neighbours.rows[rows]
         vote_weights = visual.vote_weights[rows] * np.exp(-3 * visual.gaps(rows))
         vote_weights /= vote_weights.sum(axis=1, keepdims=True) + 1e-9
@@ -91,7 +91,10 @@ class GroupEvidence:
         return np.pad(scores, ((0, 0), (0, int(self.has_none))))
 
     def _with_none(self, scores: np.ndarray) -> np.ndarray:
-        """Ridge is linear in its targets, so the last class's score is what the others leave."""
+        """Add the scores of the class of no tag, if the group has it.
+
+        Ridge is linear in its targets, so the last class's score is what the others leave.
+        """
         return np.column_stack([scores, 1 - scores.sum(axis=1)]) if self.has_none else scores
 
 
@@ -140,7 +143,10 @@ def _deserved(ratio: np.ndarray, both_apply: float) -> np.ndarray:
 
 
 def _share_that_deserve_both(logits: np.ndarray, given: np.ndarray) -> float:
-    """Among the images that break the group's rule, by expectation maximisation."""
+    """The share of the images with two of the group's tags that deserve both.
+
+    It is found by expectation maximisation.
+    """
     ratios = np.where(given, _second_tag_ratio(logits, given), np.inf).min(axis=1)
     share = _BOTH_APPLY
     for _ in range(50):

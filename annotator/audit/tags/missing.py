@@ -21,7 +21,7 @@ _RARITY_EXPONENT = 0.1
 def score_missing(
     evidence: Evidence, log_odds: LogOdds, frequency: np.ndarray, is_tagged: np.ndarray
 ) -> RankedPairs:
-    """The absent pairs of `evidence`, in its order."""
+    """Score the absent pairs of `evidence`, in its order."""
     # Similar images may all lack a tag. Its co-occurrence in the whole collection still shows.
     conditional = evidence.highest_conditional
     odds = np.exp(log_odds.combined) + _COOCCURRENCE_WEIGHT * conditional**2 / (1.02 - conditional)

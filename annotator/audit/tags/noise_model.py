@@ -30,10 +30,10 @@ _CONFUSION_SPREAD = 1.5
 
 @dataclass(eq=False)
 class NoiseModel:
-    """`evidence` is everywhere an array of features × images × classes.
+    """A model of an image's true class and of the slips in its label.
 
-    M[k, j] is `frequency[j] + confusions[k, j]`: by default, a slip lands on a class as often
-    as that class is used.
+    `evidence` is everywhere an array of features × images × classes. M[k, j] is `frequency[j] +
+    confusions[k, j]`: by default, a slip lands on a class as often as that class is used.
     """
 
     weights: np.ndarray
@@ -64,9 +64,10 @@ def fit_noise_model(
     frequency: np.ndarray,
     trusted: int | None = None,
 ) -> NoiseModel:
-    """`given` is each image's class, and every feature rises with the class's probability.
+    """Fit the model to noisy labels.
 
-    The feature `trusted` is expected to tell the class, until the labels show otherwise.
+    `given` is each image's class, and every feature rises with the class's probability. The feature
+    `trusted` is expected to tell the class, until the labels show otherwise.
     """
     objective = Objective(evidence, given, weights, frequency)
     if trusted is not None:

@@ -48,7 +48,10 @@ def find_pairs(
     resemblance: np.ndarray,
     related_names: dict[tuple[int, int], str],
 ) -> list[TagPair]:
-    """Strongest first. `scores` are held out, so they show what the pictures alone suggest."""
+    """Find the confusable pairs, strongest first.
+
+    `scores` are held out, so they show what the pictures alone suggest.
+    """
     by_tag = labels.tocsc()
     images_of = np.split(by_tag.indices, by_tag.indptr[1:-1])
     either_way = np.triu(np.maximum(resemblance, resemblance.T), 1)
@@ -115,7 +118,7 @@ def _classify(
         return TagPair(first, second, kind, float(score), float(likeness), ours, theirs)
 
     def implication(child: int, parent: int) -> TagPair:
-        """The child often has the parent, and looks no different where it has not."""
+        """Score an implication: the child often has the parent, and looks no different without."""
         if not _may_imply(images_of[child], images_of[parent], scores[:, parent]):
             return pair(child, parent, IMPLIES, 0, 0)
         same = _inseparability(only[child], both, scores[:, parent], weights)
@@ -145,7 +148,10 @@ def _classify(
 
 
 def _may_imply(child: np.ndarray, parent: np.ndarray, parent_scores: np.ndarray) -> bool:
-    """One click gives the parent to all the child's images, so they must look like having it."""
+    """Whether an implication is safe to offer.
+
+    One click gives the parent to all the child's images, so they must look like having it.
+    """
     gaining = np.setdiff1d(child, parent, assume_unique=True)
     if not len(gaining) or len(child) > _MOST_CHILD_TO_PARENT * len(parent):
         return False

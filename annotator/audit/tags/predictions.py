@@ -33,7 +33,7 @@ _CLEAR_CORRELATION = 0.3
 
 
 def checked_predictions(given: Any, collection: Collection) -> np.ndarray:
-    """As `read_predictions`, with a check that they are what they should be."""
+    """Read predictions as `read_predictions` does, and check that they are what they should be."""
     predictions = read_predictions(given, collection, collection.is_fully_tagged)
     rows = _sample(collection.is_fully_tagged, len(collection.tags))
     labels, scores = collection.labels[rows].toarray(), np.nan_to_num(predictions[rows])
@@ -65,7 +65,7 @@ def checked_predictions(given: Any, collection: Collection) -> np.ndarray:
 
 
 def standing(predictions: np.ndarray) -> np.ndarray:
-    """From 1 for the highest prediction down to 0, by rank, which no miscalibration changes.
+    """Scale predictions by rank, from 1 for the highest to 0, which no miscalibration changes.
 
     An overconfident model still tells much by whether it says 1e-5 or 1e-15.
     """
@@ -79,14 +79,14 @@ def standing(predictions: np.ndarray) -> np.ndarray:
 
 
 def as_features(predictions: np.ndarray) -> Features:
-    """Without features, images are alike where the model says the same of them."""
+    """Features by which images are alike where the model says the same of them."""
     return Features([Descriptor("predictions", standing(predictions))])
 
 
 def with_predictions(
     visual: VisualScores, predictions: np.ndarray, labels: sparse.csr_array, weights: np.ndarray
 ) -> VisualScores:
-    """The scores become the mix of the ridge's and the predictions that fits the tags best."""
+    """Replace the scores by the mix of the ridge's and the predictions that fits the tags best."""
     ridge = visual.scores
     predicted = np.where(np.isnan(predictions), ridge.clip(0, 1), predictions)
     rows = _sample(weights > 0, labels.shape[1])

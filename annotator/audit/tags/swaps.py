@@ -13,7 +13,10 @@ _SWAP_WEIGHT = 2
 
 
 class Swaps:
-    """`scores` are held out, and `resemblance[a, b]` is how much a's images look like b's."""
+    """Finds tags that stand in for a look-alike.
+
+    `scores` are held out, and `resemblance[a, b]` is how much a's images look like b's.
+    """
 
     def __init__(
         self, scores: np.ndarray, labels: sparse.csr_array, resemblance: np.ndarray

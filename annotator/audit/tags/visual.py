@@ -37,12 +37,13 @@ class GivenScores(NamedTuple):
 
 @dataclass(eq=False)
 class VisualScores:
-    """`scores` (images × tags) are near 1 where a tag fits the picture and near 0 where not.
+    """Each tag's scores from the pictures alone.
 
-    `vote_weights` weighs the `neighbours`: copies share one vote, and an untagged image or a
-    copy of the image itself has none. `smooth` comes from a wider kernel, which many wrong tags
-    disturb less, and has only the `smooth_columns`. Where the user has `predicted` probabilities,
-    `scores` is a mix of those and the ridge's own.
+    `scores` (images × tags) are near 1 where a tag fits the picture and near 0 where not.
+    `vote_weights` weighs the `neighbours`: copies share one vote, and an untagged image or a copy
+    of the image itself has none. `smooth` comes from a wider kernel, which many wrong tags disturb
+    less, and has only the `smooth_columns`. Where the user has `predicted` probabilities, `scores`
+    is a mix of those and the ridge's own.
     """
 
     scores: np.ndarray
@@ -108,9 +109,10 @@ def score_visually(
     smooth_columns: np.ndarray,
     text: TextScores | None = None,
 ) -> VisualScores:
-    """In the ridge, a group of copies is one example with their mean tags.
+    """Score every tag on every image from the picture alone.
 
-    Leaving that example out, which is exact and free, leaves the whole group out.
+    In the ridge, a group of copies is one example with their mean tags. Leaving that example out,
+    which is exact and free, leaves the whole group out.
     """
     tagged = np.flatnonzero(weights)
     _, first, place = np.unique(groups[tagged], return_index=True, return_inverse=True)
@@ -157,7 +159,10 @@ def _fit_smooth_ridge(space: Space, targets: sparse.csr_array) -> tuple[LinearMo
 def _for_all_images(
     ridge: LinearModel, held_out: np.ndarray, features: Features, example_of: np.ndarray
 ) -> np.ndarray:
-    """`example_of` is -1 for an image that neither has tags nor a copy with tags."""
+    """The ridge's scores of all images, held out where it learned from them.
+
+    `example_of` is -1 for an image that neither has tags nor a copy with tags.
+    """
     scores = held_out[example_of]
     unknown = np.flatnonzero(example_of < 0)
     for rows in blocks(len(unknown), 2048):

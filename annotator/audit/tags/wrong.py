@@ -31,7 +31,7 @@ def score_wrong(
     frequency: np.ndarray,
     recognisability: np.ndarray,
 ) -> tuple[RankedPairs, np.ndarray]:
-    """The present pairs of `evidence`, in its order, and the share of each score due to a swap.
+    """Score the present pairs of `evidence`, in its order, with each score's share due to a swap.
 
     `swap_odds` has a value for each pair, `weights` for each image, and the rest for each tag.
     """

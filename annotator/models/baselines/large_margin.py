@@ -114,7 +114,10 @@ class Rivals(NamedTuple):
 
     @staticmethod
     def of(image: int, near: np.ndarray, labels: sparse.csr_array) -> "Rivals":
-        """Targets are the nearest images of each of its tags; impostors, of each other tag."""
+        """Choose an image's rivals.
+
+        Targets are the nearest images of each of its tags; impostors, of each other tag.
+        """
         theirs = labels[near]
         present = np.unique(theirs.indices)
         tags, is_own = theirs[:, present].toarray(), np.isin(present, labels[[image]].indices)
@@ -126,7 +129,7 @@ class Rivals(NamedTuple):
         return Rivals(near[chosen], int(is_target.sum()), overlaps)
 
     def slopes(self, distances: np.ndarray) -> np.ndarray:
-        """By each distance d, of Σ_q o_q·(pull·d_q + mean_r (1 − o_r)·[margin + d_q − d_r]₊).
+        """The derivatives by each d of Σ_q o_q·(pull·d_q + mean_r (1 − o_r)·[margin + d_q − d_r]₊).
 
         q is a target, r an impostor, and o the overlap.
         """
@@ -145,7 +148,10 @@ class _Weights:
         self._squares = np.zeros(count, np.float32)
 
     def step(self, gradient: np.ndarray, sizes: np.ndarray, rate: float, *, alike: bool) -> None:
-        """Σ values·`sizes` stays Σ `sizes`. `alike` gives all the values one step size."""
+        """Take one step.
+
+        Σ values·`sizes` stays Σ `sizes`. `alike` gives all the values one step size.
+        """
         if (total := self.values @ sizes) <= 0:
             return
         gradient = gradient - sizes * (gradient @ self.values / total)
@@ -158,7 +164,10 @@ class _Weights:
 def _learn(
     space: Space, labels: sparse.csr_array, near: np.ndarray, is_seen: np.ndarray
 ) -> BinWeights:
-    """By stochastic subgradient steps from JEC's distance, with only the `is_seen` images' tags."""
+    """Learn the weights from the `is_seen` images' tags.
+
+    It takes stochastic subgradient steps from JEC's distance.
+    """
     features, units = space.features, np.multiply(space.metric.scales, space.metric.shares)
     descriptors, bins = _Weights(len(units)), [_Weights(one.values.shape[1]) for one in features]
     # How much each bin usually adds to a distance, so that the distances keep their scale.

@@ -47,8 +47,10 @@ class _Ballots:
 @storable("TwoPassKNN")
 @dataclass(kw_only=True, eq=False, repr=False)
 class TwoPassKNN(Tagger):
-    """The first pass keeps the `per_tag` nearest images of every tag, so that rare tags are as
-    well represented as common ones. In the second, each votes with exp(−sharpness · distance).
+    """Two-pass nearest neighbours (2PKNN).
+
+    The first pass keeps the `per_tag` nearest images of every tag, so that rare tags are as well
+    represented as common ones. In the second, each votes with exp(−sharpness · distance).
 
     Parameters
     ----------

@@ -30,7 +30,7 @@ class RareTagCorrection:
 
     @staticmethod
     def fit(held_out: np.ndarray, counts: np.ndarray) -> "RareTagCorrection":
-        """From held-out probabilities, and each tag's number of training images.
+        """Fit from held-out probabilities, and each tag's number of training images.
 
         Nothing is searched for: held-out F1 is so flat in the map's shape that chance would choose.
         """

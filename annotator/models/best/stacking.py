@@ -30,14 +30,20 @@ _INTERCEPT_PENALTY = 3.0
 @storable("Stack")
 @dataclass
 class Stack:
-    """`weights` holds a coefficient for each term of `terms`, and "intercept"."""
+    """The regression that combines the models.
+
+    `weights` holds a coefficient for each term of `terms`, and "intercept".
+    """
 
     counts: np.ndarray
     together: sparse.csr_array
     weights: dict[str, float]
 
     def terms(self, evidence: Evidence, own: Any = 0) -> Evidence:
-        """Matrices of images × tags. `own` holds training images' tags, to take out of counts."""
+        """The regression's terms, each a matrix of images × tags.
+
+        `own` holds training images' tags, to take out of counts.
+        """
         ridge = evidence["ridge"]
         counts = np.maximum(self.counts.astype(np.float32) - own, 1)
         frequency = np.log(counts)
@@ -75,7 +81,7 @@ class Stack:
     def fit(
         evidence: Evidence, labels: sparse.csr_array, seed: int
     ) -> tuple["Stack", Sigmoids, np.ndarray]:
-        """From held-out `evidence`: the stack, its calibration, and held-out probabilities.
+        """Fit to held-out `evidence`; return the stack, its calibration and held-out probabilities.
 
         The regression is cross-validated too. With too few examples for it, ridge stands alone.
         """

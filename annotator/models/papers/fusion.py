@@ -11,7 +11,7 @@ WEIGHTS = tuple(step / 20 for step in range(21))
 
 
 def fuse(svm: np.ndarray, dmbrm: np.ndarray, weight: float) -> np.ndarray:
-    """Equation 7: λ = 0 is the SVMs alone, λ = 1 is DMBRM alone."""
+    """Fuse the two sides by equation 7: λ = 0 is the SVMs alone, λ = 1 is DMBRM alone."""
     return np.float32(1 - weight) * svm + np.float32(weight) * dmbrm
 
 

@@ -111,7 +111,7 @@ class SVM(Tagger):
         )
 
     def _choose_settings(self) -> tuple[float, float]:
-        """γ and C, by mAP on a third of the training images and a sample of the tags."""
+        """Choose γ and C by mAP on a third of the training images and a sample of the tags."""
         uses_gamma = self.kernel in ("chi2", "rbf") or (
             self.kernel == "intersection"
             and not all(one.is_histogram for one in self.space_.features)

@@ -63,7 +63,10 @@ class Problems:
 @storable("LowRankSVMs")
 @dataclass(eq=False)
 class LowRankSVMs(LinearModel):
-    """Adds what the low-rank kernel misses between an image and the nearby support vectors."""
+    """SVMs on a low-rank kernel.
+
+    They add what it misses between an image and the nearby support vectors.
+    """
 
     basis: Nystrom
     space: LowRankSpace
@@ -91,7 +94,10 @@ def _on_factor(
     picks: tuple,
     tol: float,
 ) -> list[tuple]:
-    """The solver gets the exact diagonal alone, which keeps its kernel positive definite."""
+    """Solve a task's tags on the low-rank factor.
+
+    The solver gets the exact diagonal alone, which keeps its kernel positive definite.
+    """
     factor, correction = kernel
     diagonal, solved = np.maximum(correction.diagonal(), 0), []
     for column, rows in zip(*task, strict=True):
@@ -131,7 +137,7 @@ def _likely_support(factor: np.ndarray, by_tag: sparse.csc_array) -> list[np.nda
 
 
 def _in_tasks(problems: Problems, columns: np.ndarray) -> list[np.ndarray]:
-    """Common tags take longest: start them first, and deal them out evenly."""
+    """Deal the tags out evenly into tasks, the common ones first, as they take longest."""
     by_cost = columns[np.argsort(-np.diff(problems.by_tag.indptr)[columns], kind="stable")]
     count = -(-len(columns) // _TAGS_PER_TASK)
     return [by_cost[start::count] for start in range(count)]

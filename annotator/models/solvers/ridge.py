@@ -29,7 +29,7 @@ class LinearModel:
 
 
 class RidgeFit(NamedTuple):
-    """New images score `kernel_or_factor @ weights + offsets`."""
+    """A fitted ridge regression. New images score `kernel_or_factor @ weights + offsets`."""
 
     weights: np.ndarray
     offsets: np.ndarray
@@ -98,7 +98,7 @@ def fit_kernel(kernel: np.ndarray, labels: Any, penalty: float) -> RidgeFit:
 
 
 def fit_factor(factor: np.ndarray, labels: Any, penalty: float) -> RidgeFit:
-    """The same for the kernel `factor @ factor.T`, without forming it."""
+    """Ridge as in `fit_kernel`, for the kernel `factor @ factor.T`, without forming it."""
     targets = sparse.csr_array(labels).astype(np.float32)
     offsets = np.asarray(targets.mean(axis=0), np.float32)
     parts = blocks(len(factor), 8192)

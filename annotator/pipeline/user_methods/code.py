@@ -43,7 +43,10 @@ class _Files:
         self._modules |= {module} if module else set()
 
     def version(self) -> str:
-        """After an edit it is new, and the modules are dropped so that they are imported again."""
+        """The files' version.
+
+        After an edit it is new, and the modules are dropped so that they are imported again.
+        """
         if (now := {file: stamp(file) for file in list(self._stamps)}) != self._stamps:
             self._stamps, self._version = now, uuid.uuid4().hex
             for name in list(self._modules):
@@ -55,7 +58,10 @@ _FILES = _Files()
 
 
 def _needs_current_folder(package: str) -> bool:
-    """That may be a collection's folder, so it is not searched for the sake of a library."""
+    """Whether the package must be looked for in the current folder.
+
+    That may be a collection's folder, so it is not searched for the sake of a library.
+    """
     found = sys.modules.get(package) or find_spec(package)
     file = getattr(found, "__file__", None) or getattr(found, "origin", None)
     return not file or (_is_users(file) and Path(file).is_relative_to(Path.cwd()))
@@ -75,7 +81,10 @@ class UserCode:
         self._folders = [str(Path.cwd())] if is_local else []
 
     def version(self) -> str:
-        """Never the same in two processes: the code may read anything, so no result is reused."""
+        """The code's version, which is never the same in two processes.
+
+        The code may read anything, so no result is reused.
+        """
         return _FILES.version()
 
     def load(self) -> Any:
@@ -101,7 +110,7 @@ class UserCode:
 
     @contextmanager
     def running(self, action: str) -> Iterator[None]:
-        """An error within becomes an `InputError` with the last line of the user's own code."""
+        """Turn an error within into an `InputError` with the last line of the user's own code."""
         known, writes_no_bytecode = set(sys.modules), sys.dont_write_bytecode
         sys.path.extend(self._folders)
         # Bytecode passes for fresh after an edit within the same second.

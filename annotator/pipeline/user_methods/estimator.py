@@ -28,7 +28,10 @@ _PROBABILITIES_FROM = _SCORES_FROM[1:]
 
 
 class UserEstimator:
-    """`spec` names a class, a function that returns an estimator, or an estimator."""
+    """A user's estimator as a method.
+
+    `spec` names a class, a function that returns an estimator, or an estimator.
+    """
 
     summary = "Your estimator."
 
@@ -102,7 +105,7 @@ class UserEstimator:
 
 
 def _for_many_tags(model: Any) -> Any:
-    """One of scikit-learn's classifiers that takes a single target is trained for each tag."""
+    """Wrap a scikit-learn classifier that takes a single target, to train it for each tag."""
     # Other classes, and those that hold an estimator, seldom declare what they take.
     holds_one = any("__" in name for name in model.get_params())
     if holds_one or not (type(model).__module__.startswith("sklearn.") and is_classifier(model)):

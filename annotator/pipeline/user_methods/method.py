@@ -30,7 +30,10 @@ class TrainingTask(Protocol):
 
 
 class TestScores(NamedTuple):
-    """Of a study's test images. What a method does not tell is None, or NaN for `seconds`."""
+    """The scores of a study's test images.
+
+    What a method does not tell is None, or NaN for `seconds`.
+    """
 
     scores: np.ndarray
     probabilities: np.ndarray | None
@@ -45,7 +48,7 @@ class UserMethod(Protocol):
     def applies_to(self, collection: Path) -> bool: ...
 
     def version(self) -> str:
-        """Changes when its files do."""
+        """A text that changes when the method's files do."""
 
     def run(self, task: TrainingTask) -> TestScores: ...
 
@@ -59,6 +62,6 @@ def stamp(path: Path) -> tuple[int, int] | None:
 
 
 def with_finite_ends(scores: np.ndarray) -> np.ndarray:
-    """Infinite scores, such as the logarithm of 0, become the lowest or highest finite ones."""
+    """Replace infinite scores, such as the logarithm of 0, by the lowest or highest finite ones."""
     beyond = 2 * np.abs(scores[np.isfinite(scores)]).max(initial=0) + 1
     return np.clip(scores, -beyond, beyond)

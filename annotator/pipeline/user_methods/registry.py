@@ -21,7 +21,7 @@ def add_estimator(spec: str) -> str:
 
 
 def add_predictions(path: Path, collection: Path) -> str:
-    """A file of scores for the collection of that source. Returns its name as a method."""
+    """Add a file of scores for the collection of that source, and return its name as a method."""
     from annotator.pipeline.user_methods.score_file import ScoreFile
 
     method = ScoreFile(path, collection)

@@ -30,7 +30,10 @@ class ScoreFile:
         return repr((self.path, stamp(self.path)))
 
     def run(self, task: TrainingTask) -> TestScores:
-        """A pair that the file leaves out ranks below all that it gives."""
+        """Read the test images' scores.
+
+        A pair that the file leaves out ranks below all that it gives.
+        """
         needed = np.isin(np.arange(len(task.collection)), task.test)
         scores = read_predictions(self.path, task.collection, needed, any_scores=True)[task.test]
         is_given = ~np.isnan(scores)

@@ -20,7 +20,10 @@ _SHADES = 32
 
 
 class Colouring(NamedTuple):
-    """`values` are booleans or numbers, one for each image. False and NaN are grey."""
+    """The colours of the map's points.
+
+    `values` are booleans or numbers, one for each image. False and NaN are grey.
+    """
 
     values: np.ndarray
     legend: str

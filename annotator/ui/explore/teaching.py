@@ -26,7 +26,7 @@ _MOST_LISTED = 100 * PAGE_SIZE
 
 
 def teach(view: View, index: Index, tag: str, found: Candidates) -> None:
-    """`found` is the ranking by the answers so far."""
+    """Draw the two steps of teaching `tag`. `found` is the ranking by the answers so far."""
     having = len(rows_with(view.now.collection, tag))
     guessed = len(machine_tagged(view.now.collection, tag))
     (low, high), has_learned = found.expected, having > 0 and found.is_learned
@@ -49,7 +49,10 @@ def teach(view: View, index: Index, tag: str, found: Candidates) -> None:
 
 
 def _answer(view: View, index: Index, tag: str, found: Candidates, has_learned: bool) -> None:
-    """Cards that have been on screen keep their places. The rest are ranked anew."""
+    """Draw the page of images to answer on.
+
+    Cards that have been on screen keep their places. The rest are ranked anew.
+    """
     subject = st.session_state["visit"], tag, view.specs
     seen = state.from_first_page("taught", subject, list[str]())
     ranked = (index.images[row] for row in found.rows[:_MOST_LISTED])

@@ -15,7 +15,10 @@ BY_TAG, BY_IMAGE, NEW = "By tag", "By image", "New subjects"
 
 
 def suggestions(view: View, table: pd.DataFrame, unseen: Sequence[str]) -> None:
-    """`table` has `image`, `tag` and `probability`; `unseen` images are unlike anything tagged."""
+    """Draw the suggested tags.
+
+    `table` has `image`, `tag` and `probability`; `unseen` images are unlike anything tagged.
+    """
     now = view.now.collection
     is_untagged = ~now.is_tagged[[now.row_of[image] for image in table["image"]]]
     table = table[is_untagged & view.now.is_open(table["image"], table["tag"], present=True)]

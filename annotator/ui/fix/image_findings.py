@@ -101,7 +101,10 @@ def _card(view: View, image: str, sizes: Mapping[str, str], focus: Sequence[str]
 
 
 def group_findings(view: View, shown: Sequence[DuplicateGroup], at: Snapshot) -> list[Finding]:
-    """The best copy comes first, as it was `at` arrival, and is the chosen one."""
+    """A finding for each group.
+
+    The best copy comes first, as it was `at` arrival, and is the chosen one.
+    """
     now = view.now.collection
     rivals = [set(map(view.name_now, tags)) for tags in view.compute(_rival_tags)]
     split, findings = mending.mending_split(now), []

@@ -13,13 +13,16 @@ _KEY = "previews"
 
 
 def following(view: View, slider: str, value: int, subject: Hashable) -> Follows:
-    """`subject` is all that the cards depend on, beside the slider and the `view`."""
+    """Name the previews that a slider needs.
+
+    `subject` is all that the cards depend on, beside the slider and the `view`.
+    """
     parts = events.session(), view.specs, view.trained.revision, view.now.revision, repr(subject)
     return Follows(slider, value, digest(*parts))
 
 
 def offer(follows: Follows, values: Sequence[int], cards_at: Callable[[int], list[Card]]) -> None:
-    """They are made only once the browser asks for them; see assets/previews.js."""
+    """Send the previews once the browser asks for them; see assets/previews.js."""
     data: dict[str, Any] = {"slider": follows.slider, "subject": follows.subject, "urls": {}}
     if events.reported(_KEY, "asked") == follows.subject:
         pages = state.kept(_KEY, follows.subject, lambda: {one: cards_at(one) for one in values})

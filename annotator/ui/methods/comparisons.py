@@ -17,13 +17,13 @@ from annotator.ui.widgets.text import MEASURES, TERMS, plain
 
 
 def method_column(methods: Iterable[str], most_letters: int = 40) -> Any:
-    """As wide as the longest name."""
+    """A table's column of methods, as wide as the longest name."""
     width = 16 + 7 * min(max(map(len, methods)), most_letters)
     return st.column_config.TextColumn("Method", width=width, pinned=True)
 
 
 def _measure(names: Sequence[str]) -> str:
-    """The tabs share this choice, so all of them list F1 first."""
+    """Draw the choice of a measure. The tabs share this choice, so all of them list F1 first."""
     labels = {MEASURES[name]: name for name in ("f1", *names)}
     name = labels[controls.choice("Measure", list(labels), "measure")]
     st.caption(TERMS[name])
@@ -38,7 +38,7 @@ def _caption(view: View, name: str, top: int | None) -> None:
 
 
 def _is_wanted(view: View, task: tasks.Task, label: str, *arguments: str) -> bool:
-    """Long work starts on request, and goes on being shown once it has been asked for."""
+    """Whether long work has been asked for, now or earlier. If not, draw its button."""
     return view.was_asked(task, *arguments) or st.button(label, type="primary")
 
 

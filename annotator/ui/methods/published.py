@@ -25,14 +25,17 @@ def switch() -> bool:
 
 
 def _kinds(methods: list[str]) -> dict[str, tuple[str, str]]:
-    """For each row of ours: the method whose published rows it goes with, and its form."""
+    """The method whose published rows each row of ours goes with, and that row's form."""
     kinds = {as_published(name): (name, "ours as published") for name in PAPERS_METHODS}
     kinds |= {name: (name, "ours refined") for name in PLAIN_FORMS}
     return kinds | {name: (name, "not in the papers") for name in methods if name not in kinds}
 
 
 def _trained(view: View, names: list[str], shown: list[str]) -> list[str]:
-    """Where training is slow, the methods that are not yet trained wait to be asked for."""
+    """Train the methods in `names`, and return those that are trained.
+
+    Where training is slow, it waits to be asked for.
+    """
     waiting = [name for name in names if name not in shown and not view.study.has_run(name)]
     asked, key = st.session_state.setdefault("asked", set()), (view.study.key, "published")
     if waiting and not tasks.trains_quickly(view.study) and key not in asked:
@@ -46,7 +49,7 @@ def _trained(view: View, names: list[str], shown: list[str]) -> list[str]:
 
 
 def _our_rows(view: View, methods: list[str], theirs: pd.DataFrame) -> pd.DataFrame:
-    """At five tags an image, and at any other number that the papers give for the method."""
+    """Our measures at five tags an image, and at any other number that the papers give."""
     source, kinds = f"Run here on {provenance.features(view)}", _kinds(methods)
     return pd.DataFrame(
         {"figures": kinds[name][1], "name": name, "method": kinds[name][0], "top": count}
@@ -59,7 +62,10 @@ def _our_rows(view: View, methods: list[str], theirs: pd.DataFrame) -> pd.DataFr
 
 
 def _once_each(table: pd.DataFrame) -> pd.DataFrame:
-    """Both papers quote some methods, and one gives mAP in a table of its own."""
+    """Merge the papers' rows into one for each method and number of tags.
+
+    Both papers quote some methods, and one gives mAP in a table of its own.
+    """
     table = table.assign(method=table["method"].fillna(table["name"]), is_map=table["f1"].isna())
     groups = table.drop_duplicates(["method", "top", "is_map"]).groupby(["method", "top"])
     return groups.first().assign(source=groups["source"].agg("; ".join)).reset_index()

@@ -30,7 +30,10 @@ def _index(described: Described) -> Index:
 
 
 class Searching:
-    """`described(specs)` is the job that computes the features of `source`."""
+    """The jobs that searching one collection needs.
+
+    `described(specs)` is the job that computes the features of `source`.
+    """
 
     def __init__(
         self, source: Collection, jobs: Jobs, described: Callable[[tuple], Job[Described]]
@@ -49,7 +52,10 @@ class Searching:
         return self._quick(("index", specs), "Preparing", lambda: _index(features.result()))
 
     def index_so_far(self, specs: tuple) -> Index | None:
-        """Of the images whose features are ready. Asking begins a larger one, if it is time."""
+        """The index of the images whose features are ready.
+
+        Asking begins a larger one, if it is time.
+        """
         task, done, _ = self._described(specs).step
         with self._lock:
             begun_at, job = self._next.get(specs, (0, None))

@@ -37,7 +37,7 @@ OPENING = Jobs(kept=4)
 
 
 class SharedCollection:
-    """One for each open collection, shared by every tab.
+    """An open collection with its jobs, shared by every tab.
 
     Deciding changes `now` at once. Models and findings keep to `trained` until `retrain`.
     With `original`, saved decisions are set aside and no new one can be made.
@@ -160,7 +160,7 @@ class SharedCollection:
         return job
 
     def _keep_studies(self, count: int) -> None:
-        """Each holds images × images matrices, so only those used last stay in memory."""
+        """Drop all but the `count` studies used last, as each holds images × images matrices."""
         old = {key: self._studies.pop(key) for key in list(self._studies)[: -count or None]}
         studies = {job.result() for job in old.values() if job.succeeded}
         self.jobs.forget(lambda key, _: key in old or not studies.isdisjoint(key))
@@ -171,7 +171,7 @@ class SharedCollection:
         return len(source) <= _WARMED_UP_TO and source.features.keys() >= set(specs)
 
     def _audit_if_idle(self, study: Study, after_seconds: float = 0) -> bool:
-        """False if other work was in the way, or came to be."""
+        """Run the audit for Overview. Return False if other work was in the way, or came to be."""
         time.sleep(after_seconds)
         for task in _FOR_OVERVIEW:
             if not self.jobs.is_idle:
@@ -211,9 +211,10 @@ class SharedCollection:
 def open_shared(
     source: str, options: ReadOptions, *, original: bool = False, look: bool = False
 ) -> Job[SharedCollection]:
-    """The source is read once, and again when it has changed on disk, or after a failure.
+    """The job that opens a collection for all tabs.
 
-    Changes are noticed in the background, unless asked to `look` now.
+    The source is read once, and again when it has changed on disk, or after a failure. Changes are
+    noticed in the background, unless asked to `look` now.
     """
 
     def read() -> SharedCollection:

@@ -49,14 +49,17 @@ def saved(source: str) -> Recent | None:
 
 
 def with_saved(source: str, options: ReadOptions, features: tuple[str, ...] = ()) -> Recent:
-    """What is not given is as when the source was last opened."""
+    """An entry for the source, in which what is not given is as when it was last opened."""
     last = saved(source) or Recent(source, options, features)
     given = {name: value for name, value in vars(options).items() if value is not None}
     return Recent(source, replace(last.options, **given), features or last.features)
 
 
 def known_collections(first: Recent, asked: str) -> dict[str, Recent]:
-    """By source, each as it was last opened: `first`, the recent ones, `asked` and the demo."""
+    """The collections on offer, by source: `first`, the recent ones, `asked` and the demo.
+
+    Each is as it was last opened.
+    """
     every = recent_collections(None)
     recent = [*every[:_OFFERED], *(entry for entry in every if entry.source == asked)]
     known = {first.source: first} | dict(sorted((entry.source, entry) for entry in set(recent)))
@@ -65,7 +68,7 @@ def known_collections(first: Recent, asked: str) -> dict[str, Recent]:
 
 
 def by_short_name(name: str) -> str | None:
-    """Older bookmarks name a collection by the end of its path, which must leave no doubt."""
+    """The recent source whose path ends in `name`, if only one does. Older bookmarks name it so."""
     names = short_names([entry.source for entry in recent_collections(None)])
     return next((source for source, short in names.items() if short == name), None)
 

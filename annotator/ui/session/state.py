@@ -19,7 +19,10 @@ _SECONDS_IN_FLIGHT = 2
 
 @dataclass(frozen=True)
 class ViewState:
-    """Each field is a parameter of the URL. None stands for its control's default."""
+    """What a tab shows.
+
+    Each field is a parameter of the URL. None stands for its control's default.
+    """
 
     collection: str | None = None
     features: str | None = None
@@ -61,7 +64,7 @@ class ViewState:
 
     @classmethod
     def parse(cls, query: Query) -> Self:
-        """A value that cannot be read is left out, like a parameter that is not ours."""
+        """Read the state from a URL's query, less unreadable values and parameters not ours."""
         values = {}
         for one in fields(cls):
             if texts := query.get(one.name.removesuffix("_")):
@@ -111,7 +114,10 @@ def begin(is_new_page: bool) -> None:
 
 
 def change(**values: Any) -> None:
-    """What the user chose. Another collection drops every filter, and another filter the page."""
+    """Record what the user chose.
+
+    Another collection drops every filter, and another filter the page.
+    """
     held = current()
     if values.get("collection", held.collection) != held.collection:
         held = ViewState(method=held.method, tab=held.tab)
@@ -122,7 +128,7 @@ def change(**values: Any) -> None:
 
 
 def settle(**values: Any) -> None:
-    """What is shown in place of a value that was not given, or cannot be had."""
+    """Record what is shown in place of a value that was not given, or cannot be had."""
     st.session_state["view state"] = replace(current(), **values)
     _publish()
 
@@ -135,7 +141,7 @@ def kept(name: str, subject: object, make: Callable[[], Value]) -> Value:
 
 
 def from_first_page(name: str, subject: object, value: Value) -> Value:
-    """As `kept`, for what a list is drawn from: a new list starts at its first page."""
+    """Remember what a list is drawn from, and start a new list at its first page."""
 
     def start() -> Value:
         settle(page=None)

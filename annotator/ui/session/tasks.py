@@ -48,7 +48,10 @@ _MAP_NEIGHBOURS = 15
 
 @dataclass(frozen=True)
 class Task(Generic[Arguments, Result]):
-    """`title` may use the arguments. A `quick` task only reads what another one has computed."""
+    """Work that a page asks of a study.
+
+    `title` may use the arguments. A `quick` task only reads what another one has computed.
+    """
 
     function: Callable[Concatenate[Study, Arguments], Result]
     title: str
@@ -73,7 +76,7 @@ comparison = Task(rankings.compare_trainings, "Comparing before and after", quic
 
 @task("Training {}")
 def train(study: Study, method: str) -> float:
-    """The seconds that it took. The study keeps the scores."""
+    """Train a method and return the seconds that it took. The study keeps the scores."""
     return study.run(method).seconds
 
 
@@ -138,7 +141,7 @@ def fusion(study: Study) -> tuple[Fusion, pd.DataFrame]:
 
 @task("Ranking tags", quick=True)
 def fused_rankings(study: Study, sides: Fusion) -> list[np.ndarray]:
-    """At each of `WEIGHTS`."""
+    """The rankings of the fused scores at each of `WEIGHTS`."""
     return [rankings.ranking(sides.scores(weight)) for weight in WEIGHTS]
 
 
@@ -146,7 +149,7 @@ def fused_rankings(study: Study, sides: Fusion) -> list[np.ndarray]:
 def search(
     study: Study, method: str, current: CurrentTags, tags: tuple[str, ...], test_only: bool
 ) -> rankings.Retrieved:
-    """Among the images as they are tagged now."""
+    """Rank the images by `tags`, and measure that against the tags as they are now."""
     rows = study.test if test_only else np.arange(len(study.collection))
     columns = [current.column_of[tag] for tag in tags]
     found = rankings.calibrated(study.run(method), rows, columns)
@@ -156,7 +159,10 @@ def search(
 
 @task("Reading the scores", quick=True)
 def probabilities(study: Study, method: str, row: int) -> pd.Series:
-    """Of each tag, for one image; a training image's come from a model that did not see it."""
+    """Each tag's probability for one image.
+
+    A training image's come from a model that did not see it.
+    """
     import pandas as pd
 
     run = study.run(method)
@@ -201,7 +207,7 @@ def findings(study: Study, question: Callable[..., Any], *arguments: Any) -> Any
 
 @task("Counting the findings", quick=True)
 def open_findings(study: Study, audit: Auditor, current: CurrentTags) -> Summary:
-    """Less those that a decision or a rule has settled."""
+    """The summary of the findings that no decision or rule has settled."""
     return audit.with_verdicts(current.verdicts()).tag_summary()
 
 
@@ -223,7 +229,7 @@ class Suggested(NamedTuple):
 def suggestions(
     study: Study, model: Model, files: tuple[Path, ...] | None, likely: bool, _stamps: Hashable
 ) -> Suggested:
-    """For new files, or with None for the collection's untagged images.
+    """Suggest tags for new files, or with None for the collection's untagged images.
 
     The files' `_stamps` make it a new task when one of them is replaced.
     """

@@ -26,7 +26,10 @@ def _signature(files: Iterable[Path]) -> int:
 
 
 class Watcher:
-    """Make one before reading the source, so that no change falls between the two."""
+    """Notices changes to a source.
+
+    Make one before reading the source, so that no change falls between the two.
+    """
 
     def __init__(self, source: Path) -> None:
         self._source = source
@@ -54,7 +57,7 @@ class Watcher:
         return self.has_changed
 
     def _look_twice(self) -> None:
-        """A source that is still being written is not read until it has come to rest."""
+        """Note a change once two looks agree, so that a source is not read while being written."""
         try:
             last, self._last = self._last, self._look()
             self.has_changed |= last == self._last != self._as_read

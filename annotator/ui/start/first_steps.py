@@ -22,7 +22,7 @@ def links() -> None:
 
 
 def instead_of(title: str) -> None:
-    """In place of a page that needs fully tagged images."""
+    """Say what to do first, in place of a page that needs fully tagged images."""
     st.title(title, anchor=False)
     st.info(
         "This page needs images that have all their tags, and this collection has fewer than two. "

@@ -44,7 +44,7 @@ def _one_of(name: str, options: Sequence[str], default: str | None) -> str | Non
 def select(
     label: str, options: Sequence[str], name: str, default: str | None = None, **more: Any
 ) -> Any:
-    """By default the first option, or with a `placeholder` None."""
+    """Draw a select box. Its default is the first option, or with a `placeholder` None."""
     is_optional = "placeholder" in more or not options
     default = default or (None if is_optional else options[0])
     if more.get("accept_new_options") and _given(name):
@@ -71,7 +71,7 @@ def choice(label: str, options: Sequence[str], name: str, **more: Any) -> str:
 
 
 def slider(label: str, steps: Sequence[Any], name: str, default: Any, **more: Any) -> Any:
-    """One of the evenly spaced `steps`. A link's value between two becomes the nearer."""
+    """Draw a slider over evenly spaced `steps`. A link's value between two becomes the nearer."""
     wanted = default if _given(name) is None else _given(name)
     value = min(steps, key=lambda step: abs(step - wanted))
     step = round(steps[1] - steps[0], 6)

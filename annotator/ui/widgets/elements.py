@@ -169,7 +169,10 @@ def download_menu(label: str, frame: pd.DataFrame, stem: str) -> None:
 def predicted_chips(
     predicted: Sequence[str], true: Sequence[str], probabilities: Sequence[float] = ()
 ) -> dict[str, str]:
-    """A tag that is "" has gone since it was predicted, and is left out."""
+    """Chips for an image's correct, extra and missed tags.
+
+    A tag that is "" has gone since it was predicted, and is left out.
+    """
     notes = [f" {probability:.0%}" for probability in probabilities] or [""] * len(predicted)
     note_of: dict[str, str] = {}
     for tag, note in zip(predicted, notes, strict=True):

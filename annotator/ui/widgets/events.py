@@ -23,7 +23,7 @@ def session() -> str:
 
 
 def start_session() -> None:
-    """From now on, events from what was drawn before are dropped."""
+    """Begin a new session, so that events from what was drawn before are dropped."""
     st.session_state.pop("session", None)
 
 

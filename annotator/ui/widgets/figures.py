@@ -54,7 +54,7 @@ def show(
     position: int = 0,
     on_click: Callable[[int], None] | None = None,
 ) -> None:
-    """With a `key`, a changed figure is updated in place.
+    """Draw a figure. With a `key`, a changed figure is updated in place.
 
     Its frames follow the slider labelled `follows`, which now stands at `position`. `on_click` is
     given the place of a bar.
@@ -73,7 +73,10 @@ def _title(text: str) -> dict[str, Any]:
 
 
 def figure(traces: Sequence[Any], height: int, x: str = "", y: str = "", **layout: Any) -> Figure:
-    """`x` and `y` are the axes' titles. The text takes its colour from page.css."""
+    """A figure in the dashboard's style.
+
+    `x` and `y` are the axes' titles. The text takes its colour from page.css.
+    """
     base = {
         "height": height,
         "margin": {"l": 8, "r": 8, "t": 10, "b": 8},
@@ -332,7 +335,7 @@ def intervals(names: Values, values: Values, lows: Values, highs: Values, title:
 
 
 def tolerance_histogram(tolerances: Values, marks: Sequence[float]) -> Figure:
-    """Its frames put an upright line at each of the `marks`."""
+    """A histogram of t. Its frames put an upright line at each of the `marks`."""
     counts, edges = np.histogram(tolerances, bins=40, range=(0, 1))
     trace = {
         "type": "bar",
@@ -371,7 +374,7 @@ def losses(margins: np.ndarray, curves: Mapping[str, np.ndarray]) -> Figure:
 
 
 def reliability(curves: Mapping[str, pd.DataFrame]) -> Figure:
-    """Each method's curve is a table of `metrics.reliability`."""
+    """A reliability diagram. Each method's curve is a table of `metrics.reliability`."""
     line = {"color": GREY, "width": 1}
     ideal = {"x": [0, 1], "y": [0, 1], "name": "ideal", "mode": "lines", "line": line}
     hover = "said %{x:.0%}, right %{y:.0%} of %{customdata:,} times"

@@ -21,9 +21,10 @@ class Thumbnail(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """Accepting makes the tag `present` on the card's image; rejecting confirms the opposite.
+    """A change of tags that a card asks about.
 
-    In a swap, the tag `swap` gets the other answer.
+    Accepting makes the tag `present` on the card's image; rejecting confirms the opposite. In a
+    swap, the tag `swap` gets the other answer.
     """
 
     tag: str
@@ -41,7 +42,10 @@ class Tick(NamedTuple):
 
 
 class Follows(NamedTuple):
-    """The slider of this label stands at `value`. The `subject` names its previews."""
+    """The slider that a gallery follows.
+
+    The slider of this label stands at `value`. The `subject` names its previews.
+    """
 
     slider: str
     value: int
@@ -50,8 +54,11 @@ class Follows(NamedTuple):
 
 @dataclass
 class Card:
-    """`rows` maps a heading to chips, each a tag and its kind: focus, machine, correct, extra
-    or missed."""
+    """One image in a gallery.
+
+    `rows` maps a heading to chips, each a tag and its kind: focus, machine, correct, extra or
+    missed.
+    """
 
     picture: Thumbnail
     title: str = ""
@@ -152,7 +159,7 @@ def paged_gallery(
 def paged(
     items: Sequence[Any] | np.ndarray, size: int, draw: Callable[[Any, int, int], None]
 ) -> int:
-    """Has `draw(shown, page, pages)` fill the place above the pagination."""
+    """Draw the pagination, and have `draw(shown, page, pages)` fill the place above it."""
     pages = max(-(-len(items) // size), 1)
     above = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
