@@ -77,7 +77,7 @@ def measure(study: Study, finder: str, kind: str, labels: np.ndarray) -> dict[st
         scores = cleanlab_peer.multi_label(labels, PEERS[finder](study, labels))
     else:
         audit = audit_of(study, labels)
-        scores = as_matrix(audit.ranked(kind, None, None), labels.shape)
+        scores = as_matrix(audit.rank_findings(kind, None, None), labels.shape)
         reviewed = reviewer.review(audit, kind, truth) | reviewer.spot_check(audit, kind, truth)
     among = labels if kind == "wrong" else ~labels
     return {"AP": average_precision((labels != truth)[among], scores[among])} | reviewed

@@ -112,7 +112,7 @@ def main() -> None:
     files = [file for file in collection.files if file]
     sample = files[:: max(len(files) // options.images, 1)][: options.images]
     encoder = encoders.ENCODERS[options.encoder]
-    stock = encoders.pretrained(encoder.model_class, encoder)
+    stock = encoders.load_pretrained(encoder.model_class, encoder)
     with patch.object(encoders, "device", lambda: "cpu"):
         encoder.network()
     print(f"{encoder.name}: {len(sample)} images, {cpu_count()} threads")

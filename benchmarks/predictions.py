@@ -45,7 +45,7 @@ def planted(study: Study, fault: str, model: str, beside: bool) -> dict[str, str
     predictions = user_models.predictions_of(model, study.features, labels)
     scores = {"cleanlab": cleanlab_peer.multi_label(labels, predictions)}
     for name, audit in audits(study, labels, predictions, beside):
-        scores[name] = as_matrix(audit.ranked(kind, None, None), labels.shape)
+        scores[name] = as_matrix(audit.rank_findings(kind, None, None), labels.shape)
     among = labels if kind == "wrong" else ~labels
     return {
         name: f"AP {average_precision((labels != truth)[among], one[among]):.3f}"

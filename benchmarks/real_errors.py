@@ -32,9 +32,10 @@ def ours(study: Study) -> Findings:
 def findings(audit: Audit) -> Findings:
     labels = audit.collection.labels
     missing, wrong = (
-        as_matrix(audit.ranked(kind, None, None), labels.shape) for kind in ("missing", "wrong")
+        as_matrix(audit.rank_findings(kind, None, None), labels.shape)
+        for kind in ("missing", "wrong")
     )
-    flagged = audit.ranked("wrong", None, None, flagged=True).rows
+    flagged = audit.rank_findings("wrong", None, None, flagged=True).rows
     is_flagged = np.isin(np.arange(labels.shape[0]), flagged)
     return Findings([wrong.sum(axis=1)], [missing], is_flagged, audit.summary().wrong.estimated)
 

@@ -47,7 +47,7 @@ def measures(truth: np.ndarray, first: Candidates, last: Candidates, examples: i
     most = min(truth.sum() - examples, PAGE * PAGES)
     scores = np.where(truth, 2.0, -1.0)
     scores[last.rows] = last.probabilities
-    rest, (low, high) = truth[last.rows], last.expected
+    rest, (low, high) = truth[last.rows], last.expected_range
     taken = [rest[: last.at_precision(one)] for one in PRECISIONS]
     return [
         truth[first.rows[: PAGE * PAGES]].sum() / most,

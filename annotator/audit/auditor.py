@@ -118,7 +118,7 @@ class Auditor:
         )
 
     @property
-    def _learned_from(self) -> Collection:
+    def _training_collection(self) -> Collection:
         """The collection that the audit learns from.
 
         A partly tagged image counts as untagged: its other tags are unknown, not absent.
@@ -134,13 +134,13 @@ class Auditor:
         extra = self._tag_vectors, self._predictions, self.has_features
         return self._cached(
             ("audit", AUDIT_VERSION, *extra),
-            lambda: audit_tags(self._learned_from, self._space, self.copies.groups, *extra),
+            lambda: audit_tags(self._training_collection, self._space, self.copies.groups, *extra),
         )
 
     @cached_property
     def too_rare(self) -> tuple[str, ...]:
         """Tags on fewer than three images, copies counted once. No finding names them."""
-        counts = distinct_counts(self._learned_from, self.copies.groups)
+        counts = distinct_counts(self._training_collection, self.copies.groups)
         return tuple(self.collection.tags[at] for at in np.flatnonzero(counts < FEWEST_IMAGES))
 
     @cached_property
@@ -156,12 +156,16 @@ class Auditor:
     def missing(
         self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None, *, flagged: bool = False
     ) -> pd.DataFrame:
-        return self.explained("missing", self.ranked("missing", limit, tag, flagged=flagged))
+        return self.explain_findings(
+            "missing", self.rank_findings("missing", limit, tag, flagged=flagged)
+        )
 
     def wrong(
         self, limit: int | None = DEFAULT_LIMIT, tag: str | None = None, *, flagged: bool = False
     ) -> pd.DataFrame:
-        return self.explained("wrong", self.ranked("wrong", limit, tag, flagged=flagged))
+        return self.explain_findings(
+            "wrong", self.rank_findings("wrong", limit, tag, flagged=flagged)
+        )
 
     def summary(self) -> Summary:
         """The estimated and the flagged number of missing and wrong tags, overall and by tag."""
@@ -173,7 +177,7 @@ class Auditor:
 
     def tag_summary(self) -> Summary:
         """The summary without duplicates and leaks, for which every picture must be read."""
-        findings = {kind: self.ranked(kind, None, None) for kind in ("missing", "wrong")}
+        findings = {kind: self.rank_findings(kind, None, None) for kind in ("missing", "wrong")}
         return summarise_tags(self.collection, self.tag_audit.is_estimable, findings)
 
     def duplicate_groups(self) -> list[DuplicateGroup]:
@@ -194,7 +198,7 @@ class Auditor:
     def duplicates(self) -> pd.DataFrame:
         return self._reasons.duplicates(self.near_duplicates)
 
-    def ranked(
+    def rank_findings(
         self, kind: str, limit: int | None, tag: str | None, *, flagged: bool = False
     ) -> RankedPairs:
         """The findings of one kind without their reasons, which take most of the time."""
@@ -207,7 +211,7 @@ class Auditor:
             found = found.take(found.flagged)
         settled = decided(self.collection)
         if kind == "missing" and self.collection.partly_tagged:
-            settled += self.collection.labels > self._learned_from.labels
+            settled += self.collection.labels > self._training_collection.labels
         found = found.take(slice(None if limit is None else limit + settled.nnz))
         if len(found.rows):
             found = found.take(~settled[found.rows, found.columns])
@@ -218,7 +222,7 @@ class Auditor:
             found = found._replace(partner=np.where(is_alone, NO_PARTNER, found.partner))
         return found
 
-    def explained(self, kind: str, found: RankedPairs) -> pd.DataFrame:
+    def explain_findings(self, kind: str, found: RankedPairs) -> pd.DataFrame:
         table = self._reasons.tags(kind, found, self.tag_audit.similar)
         if self._predictions is not None and len(table):
             predicted = self._predictions[found.rows, found.columns]

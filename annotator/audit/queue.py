@@ -38,7 +38,7 @@ class ReviewQueue:
     def __init__(self, audit: Auditor, kind: str, tag: str | None = None) -> None:
         collection, self.adds = audit.collection, kind != "wrong"
         self.kind = "missing" if self.adds else "wrong"
-        found = audit.ranked(self.kind, None, tag)
+        found = audit.rank_findings(self.kind, None, tag)
         found = found.take(collection.is_fully_tagged[found.rows] != (kind == UNTAGGED))
         if kind == UNTAGGED:
             found = found._replace(

@@ -32,7 +32,7 @@ class RankedPairs(NamedTuple):
         return cls(rows, columns, scores.astype(float), scores > FLAG_FROM, partner)
 
     @classmethod
-    def merged(cls, parts: Sequence["RankedPairs"]) -> "RankedPairs":
+    def merge(cls, parts: Sequence["RankedPairs"]) -> "RankedPairs":
         """All of `parts`, most probable first."""
         empty = cls.of(np.empty(0), np.empty(0), np.empty(0))
         pairs = cls(*(np.concatenate(arrays) for arrays in zip(empty, *parts, strict=True)))
@@ -41,7 +41,7 @@ class RankedPairs(NamedTuple):
     def take(self, which: Any) -> "RankedPairs":
         return RankedPairs(*(part[which] for part in self))
 
-    def renumbered(self, columns: np.ndarray) -> "RankedPairs":
+    def renumber(self, columns: np.ndarray) -> "RankedPairs":
         """The same findings, with `columns[c]` in place of each column c."""
         partner = np.where(self.partner == NO_PARTNER, NO_PARTNER, columns[self.partner])
         return self._replace(

@@ -58,7 +58,7 @@ class FailRule(NamedTuple):
         if self.percent:
             is_of_tags, collection = self.measure in _OF_TAGS, audit.collection
             whole = collection.labels.nnz if is_of_tags else len(collection)
-            whole += len(_skipped(audit)) if self.measure == "skipped" else 0
+            whole += len(_skipped_images(audit)) if self.measure == "skipped" else 0
             unit = "tags given" if is_of_tags else "images"
             facts += f", which is {count / max(whole, 1):.2%} of the {whole:,} {unit}"
             limit *= Fraction(whole, 100)
@@ -87,10 +87,12 @@ def _count(measure: str, audit: Auditor) -> tuple[int, str]:
     if measure == "bad-images":
         count = len(audit.bad_images())
         return count, counted(count, "bad image")
-    count = len(_skipped(audit)) if measure == "skipped" else int((~collection.is_tagged).sum())
+    count = (
+        len(_skipped_images(audit)) if measure == "skipped" else int((~collection.is_tagged).sum())
+    )
     return count, f"{count:,} {measure}"
 
 
-def _skipped(audit: Auditor) -> set[str]:
+def _skipped_images(audit: Auditor) -> set[str]:
     """The images that could not be used. Excluding one in review is no fault."""
     return {one.image for one in audit.collection.skipped} - audit.collection.excluded

@@ -39,7 +39,7 @@ class SpotCheck:
     """
 
     def __init__(self, audit: Auditor, kind: str, seed: int = 0) -> None:
-        collection, found = audit.collection, audit.ranked(kind, None, None)
+        collection, found = audit.collection, audit.rank_findings(kind, None, None)
         found = found.take(collection.is_fully_tagged[found.rows])
         self.adds, self._scores = kind == "missing", found.scores
         self._position = {

@@ -21,7 +21,7 @@ class Network:
         stock.requires_grad_(False)
         self.device, self._config = stock.device, stock.config
         self._embed, self._normalise = stock.embeddings, stock.layernorm
-        self._layers = [_folded(layer) for layer in stock.encoder.layer]
+        self._layers = [_fold_weights(layer) for layer in stock.encoder.layer]
         self._blanks: dict[tuple[int, ...], torch.Tensor] = {}
 
     def _tokens(self, image: torch.Tensor) -> torch.Tensor:
@@ -64,7 +64,7 @@ class Network:
         return rows[firsts], means, torch.stack(middle).sum(0)
 
 
-def _folded(layer: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
+def _fold_weights(layer: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
     """Four weights and biases that take in the layer's norms' gains and its output scales."""
     *qkv, projection, fc1, fc2 = (
         part for part in layer.modules() if isinstance(part, torch.nn.Linear)

@@ -27,7 +27,7 @@ _counting, _thread_counts = threading.Lock(), list[int]()
 _gpu = threading.Lock()  # Apple's backend crashes when two threads use it at once.
 
 
-def installed() -> bool:
+def is_installed() -> bool:
     return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
 
 
@@ -40,7 +40,7 @@ def device() -> str:
 
 
 def require_extra(purpose: str) -> None:
-    if not installed():
+    if not is_installed():
         raise InputError(
             f"{purpose} needs PyTorch and transformers. Install them with "
             f"{install_advice('deep')}, or use `--features classic`."
@@ -58,7 +58,7 @@ def loader(kind: str, encoder: "Encoder", **options: Any) -> Callable[..., Any]:
     return partial(load, encoder.repository, revision=encoder.revision, **options)
 
 
-def pretrained(kind: str, encoder: "Encoder") -> Any:
+def load_pretrained(kind: str, encoder: "Encoder") -> Any:
     """The transformers class `kind` with the encoder's weights, downloaded the first time."""
     repository, load = encoder.repository, loader(kind, encoder)
     # Each layer of the download (hub, HTTP client, safetensors, tokenizers) has its own errors.
@@ -96,7 +96,7 @@ def _one_thread() -> Iterator[None]:
 
 
 @contextmanager
-def running(network: Any) -> Iterator[None]:
+def inference_pass(network: Any) -> Iterator[None]:
     """Run one pass on one core, which beats sharing the cores within a layer."""
     import torch
 
@@ -111,7 +111,7 @@ def forward(
 ) -> np.ndarray:
     import torch
 
-    with running(network):
+    with inference_pass(network):
         return pool(network(*(torch.from_numpy(one).to(network.device) for one in arguments)))
 
 
@@ -148,7 +148,7 @@ class Encoder(Extractor):
     def load(self) -> Any:
         # Kept in float32. On a CPU without VNNI, half precision is no faster, and int8 gains
         # 10 to 20% while the cosine with these vectors falls to 0.98 (DINOv2) or 0.94 (SigLIP).
-        return pretrained(self.model_class, self).to(device())
+        return load_pretrained(self.model_class, self).to(device())
 
     def network(self) -> Any:
         return _networks.remember(self.names, self.load)

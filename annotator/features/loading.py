@@ -201,7 +201,7 @@ def _text_space(
             return descriptor, None
         # A file may name a model on the Hub, but never a folder to load one from.
         is_own = encoder in described.recipe.names and checkpoints.is_pinned(encoder)
-        if encoders.installed() and (is_own or checkpoints.is_hub_name(encoder)):
+        if encoders.is_installed() and (is_own or checkpoints.is_hub_name(encoder)):
             try:
                 model = NamedModel.of(encoder, download=download)
                 if model.has_text_tower(download=download):
@@ -280,7 +280,7 @@ def _read(collection: Collection, spec: str) -> _Part:
     encoder = encoders.maker_of(stored.encoder, [one.values.shape[1] for one in descriptors])
     if encoder is None:
         return _Part(descriptors, failed, (origin.name,) * len(descriptors), stored.encoder or "")
-    if absent and encoders.installed() and _has_pictures(collection):
+    if absent and encoders.is_installed() and _has_pictures(collection):
         files = _files(collection)
         added, faults = extraction.describe(encoder, [files[row] for row in absent], {})
         failed = {absent[at]: reason for at, reason in faults.items()}

@@ -11,7 +11,7 @@ from annotator.errors import InputError
 from annotator.features import encoders
 from annotator.features.checkpoints import Checkpoint, first_line
 from annotator.features.descriptor import Descriptor
-from annotator.features.encoders import Encoder, running, unit_rows
+from annotator.features.encoders import Encoder, inference_pass, unit_rows
 from annotator.features.extractor import Learned
 from annotator.utils.parallel import interruptible, threads
 from annotator.utils.progress import say
@@ -40,12 +40,12 @@ class Loaded(NamedTuple):
     has_class_token: bool
 
     def image_vector(self, image: Image.Image) -> np.ndarray:
-        with running(self.model):
+        with inference_pass(self.model):
             inputs = self.processor(images=image, return_tensors="pt")
             inputs = inputs.to(self.model.dtype).to(self.model.device)
             if hasattr(self.model, "get_text_features"):
-                return _joined([_projected(self.model.get_image_features(**inputs))])
-            return _joined(self._parts(self.model(**inputs)))
+                return _join_parts([_output_vector(self.model.get_image_features(**inputs))])
+            return _join_parts(self._parts(self.model(**inputs)))
 
     def tokens(self, tokenizer: Any, text: str) -> Any:
         """The text's tokens, padded since SigLIP reads its last position.
@@ -58,9 +58,9 @@ class Loaded(NamedTuple):
         )
 
     def text_vector(self, tokens: Any) -> np.ndarray:
-        with running(self.model):
+        with inference_pass(self.model):
             output = self.model.get_text_features(**tokens.to(self.model.device))
-            return _joined([_projected(output)])
+            return _join_parts([_output_vector(output)])
 
     def _parts(self, output: Any) -> list[Any]:
         # A classifier's checkpoint has no weights for the pooler that follows a class token.
@@ -73,7 +73,7 @@ class Loaded(NamedTuple):
         return [hidden.mean(dim=0 if hidden.ndim == 2 else (1, 2))]
 
 
-def _projected(output: Any) -> Any:
+def _output_vector(output: Any) -> Any:
     """The vector in a model's output.
 
     transformers 4 gives the vector itself, and 5 an object that holds it.
@@ -81,7 +81,7 @@ def _projected(output: Any) -> Any:
     return getattr(output, "pooler_output", output)
 
 
-def _joined(parts: Sequence[Any]) -> np.ndarray:
+def _join_parts(parts: Sequence[Any]) -> np.ndarray:
     arrays = [part.float().flatten().cpu().numpy() for part in parts]
     return unit_rows(np.concatenate([unit_rows(array) for array in arrays]))
 
@@ -110,7 +110,7 @@ class NamedModel(Encoder):
     def load(self) -> Loaded:
         self.checkpoint.check()
         say(f"Loading {self.name}. A model on the Hub is downloaded the first time.")
-        with self._loading():
+        with self._reporting_errors():
             self.checkpoint.fetch_weights()
             config, processor = self._load("AutoConfig"), self._load("AutoImageProcessor")
             config._attn_implementation = None  # A config may name a kernel to download and run.
@@ -142,7 +142,7 @@ class NamedModel(Encoder):
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         loaded = interruptible(self.network)
-        with self._loading():
+        with self._reporting_errors():
             tokenizer = interruptible(lambda: self._load("AutoTokenizer"))
             # A tokenizer cannot be shared by threads.
             inputs = [loaded.tokens(tokenizer, text) for text in texts]
@@ -156,7 +156,7 @@ class NamedModel(Encoder):
         return load()
 
     @contextmanager
-    def _loading(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         """Turn transformers' many errors for a model that it cannot load or run into one."""
         try:
             yield

@@ -29,7 +29,7 @@ def is_encoder(name: str) -> bool:
 
 def can_compute(name: str) -> bool:
     """Whether what is installed can describe new images by this name in a recipe."""
-    return encoders.installed() if is_encoder(name) else name in NAMES
+    return encoders.is_installed() if is_encoder(name) else name in NAMES
 
 
 def available() -> list[str]:

@@ -37,10 +37,10 @@ def text_vectors(tags: Sequence[str], model: NamedModel | None = None) -> dict[s
 
     Without the text model those are the shipped ones alone, whatever the cache happens to hold.
     """
-    shipped = _shipped(tags, model)
-    if not encoders.installed():
+    shipped = _shipped_vectors(tags, model)
+    if not encoders.is_installed():
         return shipped
-    known = shipped | _cached(tags, model)
+    known = shipped | _cached_vectors(tags, model)
     if unread := [tag for tag in tags if tag not in known]:
         name = model.name if model else "SigLIP"
         say(f"Loading {name}'s text model to read {len(unread):,} of the tags, once.")
@@ -60,13 +60,13 @@ def text_vectors(tags: Sequence[str], model: NamedModel | None = None) -> dict[s
 def unread_tags(tags: Sequence[str], model: NamedModel | None = None) -> set[str]:
     """The tags that `text_vectors` would give to the text model."""
     return (
-        set(tags).difference(_shipped(tags, model), _cached(tags, model))
-        if encoders.installed()
+        set(tags).difference(_shipped_vectors(tags, model), _cached_vectors(tags, model))
+        if encoders.is_installed()
         else set()
     )
 
 
-def _shipped(tags: Sequence[str], model: NamedModel | None) -> dict[str, np.ndarray]:
+def _shipped_vectors(tags: Sequence[str], model: NamedModel | None) -> dict[str, np.ndarray]:
     if model:
         return {}
     shipped = read_features(DEMO_TAG_VECTORS, "tags")
@@ -78,7 +78,7 @@ def _chunks(model: NamedModel | None) -> ChunkedCache:
     return ChunkedCache("tags", text.VERSION, *(model.names if model else ()))
 
 
-def _cached(tags: Sequence[str], model: NamedModel | None) -> dict[str, np.ndarray]:
+def _cached_vectors(tags: Sequence[str], model: NamedModel | None) -> dict[str, np.ndarray]:
     tag_of = {digest(tag): tag for tag in tags}
     return {
         tag_of[key]: vector

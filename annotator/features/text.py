@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from annotator.features.encoders import SIGLIP, device, forward, pretrained, unit_rows
+from annotator.features.encoders import SIGLIP, device, forward, load_pretrained, unit_rows
 from annotator.utils.memo import Memo
 from annotator.utils.parallel import interruptible, threads
 
@@ -15,8 +15,8 @@ _loaded = Memo()
 
 
 def _model() -> tuple[Any, Any]:
-    tokenizer = interruptible(lambda: pretrained("AutoTokenizer", SIGLIP))
-    return tokenizer, interruptible(lambda: pretrained("SiglipTextModel", SIGLIP).to(device()))
+    tokenizer = interruptible(lambda: load_pretrained("AutoTokenizer", SIGLIP))
+    return tokenizer, interruptible(lambda: load_pretrained("SiglipTextModel", SIGLIP).to(device()))
 
 
 def prompts(tags: Sequence[str]) -> list[str]:
@@ -41,11 +41,11 @@ def encode_tags(tags: Sequence[str]) -> np.ndarray:
     return unit_rows(np.concatenate(list(rows)))
 
 
-def kept_model() -> tuple[Any, Any]:
+def resident_model() -> tuple[Any, Any]:
     return _loaded.remember("model", _model)
 
 
 def encode_phrase(phrase: str) -> np.ndarray:
     """Encode a phrase as `encode_tags` does, and keep the model in memory for the next."""
-    tokenizer, network = kept_model()
+    tokenizer, network = resident_model()
     return unit_rows(forward(network, [_tokens(tokenizer, [phrase])], SIGLIP.pool))[0]

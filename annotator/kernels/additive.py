@@ -61,7 +61,7 @@ def _add_band(
                     )
 
 
-def _aligned(rows: int) -> np.ndarray:
+def _aligned_zeros(rows: int) -> np.ndarray:
     """Zeros, a tile wide, that start on a cache line: a vector load then never spans two."""
     raw = np.zeros(rows * _TILE + 16, np.float32)
     start = -raw.ctypes.data % 64 // 4
@@ -87,7 +87,7 @@ def similarity(a: np.ndarray, b: np.ndarray, *, harmonic: bool) -> np.ndarray:
 
     def fill(columns: slice) -> None:
         width = columns.stop - columns.start
-        tile, part = _aligned(_BAND), _aligned(columns.stop if symmetric else len(a))
+        tile, part = _aligned_zeros(_BAND), _aligned_zeros(columns.stop if symmetric else len(a))
         for band, own_starts in zip(bands, starts, strict=True):
             tile[:] = 0
             tile[: band.stop - band.start, :width] = b[columns, band].T

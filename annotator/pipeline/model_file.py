@@ -74,7 +74,7 @@ def save_model(model: Model, path: str | Path) -> None:
             if type(value) not in STORED_AS:
                 raise TypeError(f"a model file cannot hold a {type(value).__name__}")
             name, stored_names = STORED_AS[type(value)]
-            state = _renamed(value.__getstate__() or {}, stored_names)
+            state = _rename_keys(value.__getstate__() or {}, stored_names)
             return {"id": number, "class": name, "state": encode(state)}
 
         manifest = {"format": "annotator-model", "version": VERSION, "model": encode(model)}
@@ -114,7 +114,7 @@ def load_model(path: str | Path) -> Model:
         raise InputError(f"{path} is not a model, or it is damaged: {error}.") from error
 
 
-def _renamed(state: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+def _rename_keys(state: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
     return {names.get(name, name): value for name, value in state.items()}
 
 
@@ -122,7 +122,7 @@ def _decode(tree: Any, archive: zipfile.ZipFile, version: int) -> Any:
     for method in ALL_METHODS.values():
         method.load()  # Registers its classes.
     import_module("annotator.search.taught")
-    from annotator.pipeline.model_migrations import upgraded
+    from annotator.pipeline.model_migrations import upgrade_object
 
     seen: dict[int, Any] = {}
 
@@ -142,10 +142,10 @@ def _decode(tree: Any, archive: zipfile.ZipFile, version: int) -> Any:
             value = sparse.csr_array(*decode(node["sparse"]))
             value.check_format()
         elif "class" in node:
-            name, state = upgraded(version, node["class"], decode(node["state"]))
+            name, state = upgrade_object(version, node["class"], decode(node["state"]))
             value = object.__new__(CLASSES[name])
             in_code = {stored: own for own, stored in STORED_AS[type(value)][1].items()}
-            getattr(value, "__setstate__", vars(value).update)(_renamed(state, in_code))
+            getattr(value, "__setstate__", vars(value).update)(_rename_keys(state, in_code))
         else:
             with archive.open(f"{node['id']}.npy") as file:
                 value = np.lib.format.read_array(file, allow_pickle=False)

@@ -50,7 +50,7 @@ class SVMLogits:
         return logit(np.clip(self.svm.calibration_(self.svm._score(features)), 1e-7, 1 - 1e-6))
 
 
-def upgraded(version: int, name: str, state: State) -> tuple[str, State]:
+def upgrade_object(version: int, name: str, state: State) -> tuple[str, State]:
     """The id and the attributes that an object stored in `version` has today."""
     if version < 2 and name == "Recipe":
         state["names"] = tuple("dinov2-768" if one == "dinov2" else one for one in state["names"])

@@ -36,7 +36,7 @@ def tag_f1(truth: np.ndarray, ranked: np.ndarray) -> np.ndarray:
     return 2 * correct / np.maximum(both, 1)
 
 
-def _falling(values: np.ndarray, names: Sequence[str], kept: np.ndarray) -> pd.Series:
+def _sort_descending(values: np.ndarray, names: Sequence[str], kept: np.ndarray) -> pd.Series:
     import pandas as pd  # The dashboard's first page does without it.
 
     return pd.Series(values, names)[kept].sort_values(ascending=False, kind="stable")
@@ -47,7 +47,7 @@ def tag_gains(
 ) -> pd.Series:
     """The change in F1 of each named tag that changes, the largest gain first."""
     gains = tag_f1(truth, after) - tag_f1(truth, before)
-    return _falling(gains, tags, (gains != 0) & np.array(list(map(bool, tags))))
+    return _sort_descending(gains, tags, (gains != 0) & np.array(list(map(bool, tags))))
 
 
 def changed_images(truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -116,7 +116,9 @@ def strongest(suggestions: pd.DataFrame, top: int, least_probability: float) -> 
     return likely.groupby("image", sort=False).head(top)
 
 
-def calibrated(run: Run, rows: np.ndarray, columns: list[int], knots: int = 2048) -> np.ndarray:
+def calibrate_scores(
+    run: Run, rows: np.ndarray, columns: list[int], knots: int = 2048
+) -> np.ndarray:
     """A run's probabilities, `rows` × `columns`.
 
     Calibration takes all tags at once, so it sees at most `knots` scores of each, densest near
@@ -196,5 +198,5 @@ def compare_trainings(after: Study, before: Study, method: str) -> Comparison:
         int((truths[0] != truths[1]).sum()),
         len(images),
         sorted(vocabularies[0] ^ vocabularies[1]),
-        _falling(new - old, tags, np.abs(new - old) >= 0.005),
+        _sort_descending(new - old, tags, np.abs(new - old) >= 0.005),
     )

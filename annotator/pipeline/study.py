@@ -62,14 +62,14 @@ class Run(NamedTuple):
 
     @property
     def has_probabilities(self) -> bool:
-        return self.stated is not None or self.calibration is not _uncalibrated
+        return self.stated is not None or self.calibration is not _refuse_probabilities
 
     @property
     def probabilities(self) -> np.ndarray:
         return self.calibration(self.scores) if self.stated is None else self.stated
 
 
-def _uncalibrated(scores: np.ndarray) -> np.ndarray:
+def _refuse_probabilities(scores: np.ndarray) -> np.ndarray:
     raise InputError("These scores are not probabilities, so they tell only the top tags.")
 
 
@@ -168,9 +168,9 @@ class Study:
 
     def cached(self, name: tuple[Any, ...], compute: Callable[[], Value]) -> Value:
         """`compute()`, kept in the cache under this study's key and `name`."""
-        return self._cache.remember(digest(self.key, name), lambda: self._computed(compute))
+        return self._cache.remember(digest(self.key, name), lambda: self._compute_shared(compute))
 
-    def _computed(self, compute: Callable[[], Value]) -> Value:
+    def _compute_shared(self, compute: Callable[[], Value]) -> Value:
         with sharing(self._shared), one_blas_thread():
             return compute()
 
@@ -212,7 +212,7 @@ class Study:
     def _run_users(self, method: str) -> Run:
         self.require_test_images()
         scores, stated, seconds, threshold = user_methods.NAMED[method].run(self)
-        return Run(scores, (), scores[:0], seconds, {}, _uncalibrated, threshold, stated)
+        return Run(scores, (), scores[:0], seconds, {}, _refuse_probabilities, threshold, stated)
 
     def _run(self, method: str) -> Run:
         model, others = self.make(method), np.setdiff1d(np.arange(len(self.collection)), self.train)
@@ -248,7 +248,7 @@ class Study:
     def tolerance(self) -> Tolerance:
         """The training images' tolerance; `explain` names them by their rows in the collection."""
         labels, absent = self.collection.labels[self.train], self.confirmed_absent[self.train]
-        return self._computed(
+        return self._compute_shared(
             lambda: Tolerance(self.train_space, labels, confirmed_absent=absent, rows=self.train)
         )
 

@@ -42,8 +42,8 @@ def untagged_probabilities(study: Study, model: Model) -> Untagged:
         probabilities = np.zeros((len(others), len(collection.tags)), np.float32)
     else:
         hierarchy = Dendrogram(Projection.fit(features)(features))
-        is_unseen = hierarchy.unseen(is_whole)[others] | model.is_unfamiliar(features[others])
-        probabilities = _smoothed(study, others, model.tagger.predict_proba(features[others]))
+        is_unseen = hierarchy.is_unseen(is_whole)[others] | model.is_unfamiliar(features[others])
+        probabilities = _smooth(study, others, model.tagger.predict_proba(features[others]))
         probabilities[is_unseen] = 0
     if model.taught and len(others):
         probabilities = model.taught.blended(features[others], probabilities, ~is_unseen)
@@ -51,7 +51,7 @@ def untagged_probabilities(study: Study, model: Model) -> Untagged:
     return Untagged(others[is_untagged], probabilities[is_untagged], is_unseen[is_untagged])
 
 
-def _smoothed(study: Study, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+def _smooth(study: Study, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """Draw probabilities towards the tags or probabilities of each image's nearest neighbours."""
     known = study.collection.labels.astype(np.float32).toarray()
     known[rows] = probabilities

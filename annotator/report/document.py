@@ -79,11 +79,11 @@ def _shown(shown: Sequence[cards.ReportCard], total: int) -> str:
 
 
 def _of_tags(audit: Auditor, kind: str, flagged: int, most: int) -> Section:
-    found = audit.ranked(kind, None, None, flagged=True)
+    found = audit.rank_findings(kind, None, None, flagged=True)
     if kind == "missing":  # A swap is shown once, as a wrong tag.
         found = found.take(found.partner < 0)
     swaps = flagged - len(found.rows)
-    table = audit.explained(kind, found.take(slice(most)))
+    table = audit.explain_findings(kind, found.take(slice(most)))
     shown = cards.of_rows(audit.collection, table.to_dict("records"))
     lead = "Each has the probability that the finding is real. " + _shown(shown, len(found.rows))
     if swaps:

@@ -39,14 +39,14 @@ def feedback_on(collection: Collection, tag: str, row_of: Mapping[str, int]) -> 
         marked[[row_of[image] for image in images if image in row_of]] = True
         return marked
 
-    def named(rows: np.ndarray) -> Iterable[str]:
+    def image_names(rows: np.ndarray) -> Iterable[str]:
         return map(collection.images.__getitem__, rows.tolist())
 
     verdicts = verdicts_on(collection, tag)
-    yes, answered = mask(named(rows_with(collection, tag))), mask(verdicts)
+    yes, answered = mask(image_names(rows_with(collection, tag))), mask(verdicts)
     absent = [image for image in collection.absent if is_marked_absent(collection, image, tag)]
     no = (answered | mask(absent)) & ~yes
     presumed = np.zeros(len(row_of), bool)
     if (yes & ~answered).any():
-        presumed = mask(named(np.flatnonzero(collection.is_fully_tagged))) & ~yes & ~no
+        presumed = mask(image_names(np.flatnonzero(collection.is_fully_tagged))) & ~yes & ~no
     return Feedback(yes, no, answered, presumed)

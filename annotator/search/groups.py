@@ -63,7 +63,7 @@ class Dendrogram:
         groups = np.split(rows, np.flatnonzero(np.diff(branch_of[rows])) + 1)
         return sorted(filter(len, groups), key=len, reverse=True)
 
-    def unseen(self, is_tagged: np.ndarray) -> np.ndarray:
+    def is_unseen(self, is_tagged: np.ndarray) -> np.ndarray:
         """Whether each image is of a subject of which no image is tagged."""
         is_unseen = np.zeros(len(is_tagged), bool)
         untagged_share = 1 - is_tagged.mean()

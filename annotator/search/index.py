@@ -42,7 +42,7 @@ class Candidates(NamedTuple):
     is_learned: bool = True
 
     @property
-    def expected(self) -> tuple[int, int]:
+    def expected_range(self) -> tuple[int, int]:
         """The range in which the number of these images that have the tag probably lies.
 
         How many hide among the many unlikely ones is little known, hence the width.
@@ -161,7 +161,7 @@ class Index:
         if not text.strip():
             return "Give a tag or a phrase to search for."
         start = f"No image has the tag “{text}”, and"
-        if not encoders.installed():
+        if not encoders.is_installed():
             what = "SigLIP" if self.embeddings is None else "more than the common words shipped"
             return f"{start} finding it as a phrase needs {what}. Run {install_advice('deep')}."
         return f"{start} finding it as a phrase needs SigLIP. Give `--features siglip`."

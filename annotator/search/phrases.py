@@ -39,7 +39,7 @@ def _stems(phrase: str) -> tuple[str, ...]:
 
 
 @cache
-def _shipped() -> tuple[dict[str, np.ndarray], dict[tuple[str, ...], np.ndarray]]:
+def _shipped_vectors() -> tuple[dict[str, np.ndarray], dict[tuple[str, ...], np.ndarray]]:
     """The shipped text vectors by their words, and by their words' stems."""
     tags = read_features(DEMO_TAG_VECTORS, "tags")
     pairs = [
@@ -55,10 +55,10 @@ def _shipped() -> tuple[dict[str, np.ndarray], dict[tuple[str, ...], np.ndarray]
 def needs_text_model(phrase: str) -> bool:
     """Whether `phrase_vector` would use SigLIP's text model, which takes a while to load."""
     words = " ".join(_words(phrase))
-    return bool(words) and encoders.installed() and words not in _shipped()[0]
+    return bool(words) and encoders.is_installed() and words not in _shipped_vectors()[0]
 
 
-def _encoded(phrase: str) -> np.ndarray:
+def _encode_cached(phrase: str) -> np.ndarray:
     key = digest("phrase", text.VERSION, phrase)
     return Cache().remember(key, lambda: text.encode_phrase(phrase))
 
@@ -70,8 +70,8 @@ def phrase_vector(phrase: str) -> np.ndarray | None:
     shipped.
     """
     if needs_text_model(phrase):
-        return _encoded(phrase.strip().lower())
-    by_words, by_stems = _shipped()
+        return _encode_cached(phrase.strip().lower())
+    by_words, by_stems = _shipped_vectors()
     if (vector := by_words.get(" ".join(_words(phrase)))) is not None:
         return vector
     stems = _stems(phrase)

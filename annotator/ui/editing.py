@@ -115,9 +115,9 @@ def _skips() -> Skips:
     return st.session_state.setdefault("skipped", {}).setdefault(events.session(), [])
 
 
-def unticked() -> set[tuple[str, str]]:
+def unticked_pairs() -> set[tuple[str, str]]:
     """The (image, tag) pairs that this tab has unticked since it came to the page."""
-    return state.kept("unticked", st.session_state["visit"], set)
+    return state.remember("unticked", st.session_state["visit"], set)
 
 
 def handle_events(view: View) -> None:
@@ -126,7 +126,7 @@ def handle_events(view: View) -> None:
     Streamlit starts a rerun before the last has ended, and may stop that one at any use of
     `st`. So runs take turns, and nothing of `st` comes between taking an event and saving it.
     """
-    skips, off, shared = _skips(), unticked(), view.shared
+    skips, off, shared = _skips(), unticked_pairs(), view.shared
     with st.session_state.setdefault("event lock", threading.Lock()):
         for event in events.new_events():
             with refusals_shown():
@@ -163,6 +163,6 @@ def proposal_card(view: View, image: str, tag: str, *, present: bool, swap: str 
     return card
 
 
-def changing(step: Step | None) -> str:
+def change_count_label(step: Step | None) -> str:
     """The end of a bulk button's label."""
     return f"changes {counted(len(set(step.touched())) if step else 0, 'image')}"

@@ -69,7 +69,7 @@ def _draw(view: View, image: str) -> None:
     with right:
         _tags(view, image)
     try:
-        _result(view.shared.described(view.specs))
+        _result(view.shared.features_job(view.specs))
         study = _result(view.shared.study(view.specs, view.trained))
         if (row := study.collection.row_of.get(image)) is None:
             raise InputError("This image is excluded or has no features, so it has no scores.")

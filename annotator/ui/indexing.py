@@ -22,7 +22,7 @@ def index(view: View) -> Index | None:
 
     Until they are ready, it is of those that are, or None, under a progress bar.
     """
-    features = view.shared.described(view.specs)
+    features = view.shared.features_job(view.specs)
     features.wanted_at = time.monotonic()
     with st.container(gap=None):
         if not features.step[0]:
@@ -42,7 +42,7 @@ def _progress(view: View, shown: int) -> None:
     The results stay as they are under the user's hand, until all images are ready.
     """
     features, so_far = (
-        view.shared.described(view.specs),
+        view.shared.features_job(view.specs),
         view.shared.searching.index_so_far(view.specs),
     )
     if features.finished.is_set() or (so_far and not shown):

@@ -41,7 +41,7 @@ def groups_to_name(view: View, index: Index, among: Sequence[str] | None = None)
         found = grouping.groups_to_name(index, hierarchy, view.now.collection, among)
         return [one for one in found if one.images[0] not in passed]
 
-    groups = state.kept("groups", (st.session_state["visit"], index), find)
+    groups = state.remember("groups", (st.session_state["visit"], index), find)
     for group in groups[:_AT_ONCE]:
         with st.container(border=True):
             _group(view, group, passed)
@@ -56,7 +56,7 @@ def groups_to_name(view: View, index: Index, among: Sequence[str] | None = None)
     return len(groups)
 
 
-def _naming(view: View, images: Sequence[str]) -> Action | None:
+def _naming_action(view: View, images: Sequence[str]) -> Action | None:
     history = reversed(view.now.history)
     return next((one for one in history if one.how == _REASON and _is_on(one, images)), None)
 
@@ -67,7 +67,7 @@ def _is_on(action: Action, images: Sequence[str]) -> bool:
 
 def _group(view: View, group: Group, passed: set[str]) -> None:
     first, shown = group.images[0], group.images[:_IMAGES_SHOWN]
-    key, action = digest(first), _naming(view, shown)
+    key, action = digest(first), _naming_action(view, shown)
     is_open = not action and first not in passed
     # The same height in each state, so that nothing moves under the pointer.
     with st.container(height=44, border=False, vertical_alignment="center"):

@@ -23,7 +23,7 @@ def features(view: View) -> str:
     return " + ".join(Path(spec).name for spec in view.specs)
 
 
-def given(top: int) -> str:
+def tags_per_image_text(top: int) -> str:
     return f"{counted(top, 'tag')} an image"
 
 

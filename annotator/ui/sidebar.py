@@ -18,7 +18,7 @@ def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
 
     The URL names all three, so that a bookmark never shows other results than it did.
     """
-    first, original = sources.launched(os.environ.get("ANNOTATOR_APP"))
+    first, original = sources.launch_arguments(os.environ.get("ANNOTATOR_APP"))
     asked = state.current().collection or first.source
     if (source := asked) not in (known := sources.known_collections(first, asked)):
         source = sources.by_short_name(asked) or asked
@@ -51,8 +51,8 @@ def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
             "networks; classic is the papers' colour, texture and shape descriptors. Those that "
             "did not come with the collection are computed once, which can take minutes.",
         )
-        own, named = user_methods.offered(shared), user_methods.named()
-        methods = [*user_methods.ours(), *own]
+        own, named = user_methods.users_methods(shared), user_methods.named_methods()
+        methods = [*user_methods.builtin_methods(), *own]
         method = controls.select(
             "Method",
             methods,

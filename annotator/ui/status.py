@@ -41,7 +41,7 @@ def _watch(shared: SharedCollection, *drawn: int) -> None:
 
 def questions(view: View, *, with_warnings: bool) -> None:
     shared = view.shared
-    conflicts, unplaced, offers = shared.unsettled(view.now)
+    conflicts, unplaced, offers = shared.open_notices(view.now)
     if offers:
         with st.container(border=True):
             st.markdown(

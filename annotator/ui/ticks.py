@@ -16,14 +16,14 @@ Pair = tuple[str, str]
 
 
 def tick(image: str, tag: str, label: str) -> Tick:
-    return Tick(tag, label, (image, tag) not in editing.unticked())
+    return Tick(tag, label, (image, tag) not in editing.unticked_pairs())
 
 
 def record(view: View, steps: Callable[[set[Pair]], Iterable[Step]]) -> None:
     """Record `steps(unticked)` as one action, in a button's callback."""
     editing.handle_events(view)  # A tick may arrive together with the click.
     with editing.refusals_shown():
-        if action := view.shared.log.record(*steps(editing.unticked())):
+        if action := view.shared.log.record(*steps(editing.unticked_pairs())):
             toasts.add(f"Done: {action.describe()}", "check")
 
 
@@ -40,7 +40,7 @@ def machine_tags_button(
             Decide([(*one, False) for one in still if one in unticked], reason=reason),
         ]
 
-    given = view.shared.preview(steps(editing.unticked())[0])
+    given = view.shared.preview(steps(editing.unticked_pairs())[0])
     label = f"Add {counted(len(given.touched()) if given else 0, 'machine tag')}"
     st.button(
         label,

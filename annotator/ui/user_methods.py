@@ -12,16 +12,16 @@ from annotator.ui.view import View
 _versions: WeakKeyDictionary[SharedCollection, dict[str, str]] = WeakKeyDictionary()
 
 
-def named() -> list[str]:
+def named_methods() -> list[str]:
     return sources.launched_methods(os.environ.get("ANNOTATOR_APP"))
 
 
-def ours() -> dict[str, Method]:
+def builtin_methods() -> dict[str, Method]:
     """The usual methods, and those of ours that run only when they are named."""
-    return METHODS | {name: ALL_METHODS[name] for name in named() if name in ALL_METHODS}
+    return METHODS | {name: ALL_METHODS[name] for name in named_methods() if name in ALL_METHODS}
 
 
-def offered(shared: SharedCollection) -> list[str]:
+def users_methods(shared: SharedCollection) -> list[str]:
     """The names of the user's own methods.
 
     Results from before an edit of their files are dropped.
@@ -35,6 +35,6 @@ def offered(shared: SharedCollection) -> list[str]:
     return list(now)
 
 
-def chosen(view: View) -> str:
+def chosen_method(view: View) -> str:
     """The sidebar's method. `view.method` is one of ours even when that is the user's."""
     return state.current().method or view.method

@@ -53,7 +53,7 @@ class View:
     def study(self) -> Study:
         """The study of the chosen features, with the tags as they were when last `trained`."""
         if self._study is None:
-            self.wait(self.shared.described(self.specs))
+            self.wait(self.shared.features_job(self.specs))
             self._study = self.wait(self.shared.study(self.specs, self.trained))
         return self._study
 
@@ -74,15 +74,15 @@ class View:
         return [(image, self.name_trained(tag), present) for image, tag, present in verdicts]
 
     @cached_property
-    def _renamed(self) -> dict[str, str]:
+    def _new_names(self) -> dict[str, str]:
         return self.now.renamed_since(self.trained)
 
     def name_now(self, tag: str) -> str:
         """What a tag that the models know is called by now."""
-        return self._renamed.get(tag, tag)
+        return self._new_names.get(tag, tag)
 
     def name_trained(self, tag: str) -> str:
-        return next((old for old, new in self._renamed.items() if new == tag), tag)
+        return next((old for old, new in self._new_names.items() if new == tag), tag)
 
     def with_names_now(self, text: str) -> str:
         """Update the tags' names in a sentence of the audit's, where they stand in quotes."""

@@ -35,7 +35,7 @@ def ranking(index: Index, tag: str, phrase: str) -> Candidates:
             return view.wait(view.shared.searching.like(index, upload.file))
         if example and not asked.teach:
             elements.nothing_here("This image has no features, or not yet.")
-        if index.siglip or not (encoders.installed() or "siglip" in collection.features):
+        if index.siglip or not (encoders.is_installed() or "siglip" in collection.features):
             elements.nothing_here(for_page(error))
         st.info(
             f"No image has the tag “{plain(tag)}”. SigLIP's features can find any phrase. Unless "

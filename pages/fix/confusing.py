@@ -30,7 +30,7 @@ elements.heading(
 )
 study, collection = view.study, view.study.collection
 tolerance, tags = view.compute(tasks.tolerance), provenance.current_tags(view)
-confusing = view.compute(tasks.confusing, tolerance)
+confusing = view.compute(tasks.find_confusing, tolerance)
 
 with st.expander("The most confused tags, and what each is confused with", expanded=True):
     if charted := confusing.without(tags.settled).most_confused(tags.names, CHARTED):
@@ -74,9 +74,9 @@ def card(found: np.record, tag: str) -> Card:
 
 def images(tag: str, k: int, weights: list[float]) -> None:
     column, subject = tags.column_of[tag], (tag, by_audit, *weights)
-    found = audit.ranked("missing", None, collection.tags[column]) if audit else None
+    found = audit.rank_findings("missing", None, collection.tags[column]) if audit else None
 
-    def listed(k: int, among: CurrentTags) -> np.recarray:
+    def undecided_images(k: int, among: CurrentTags) -> np.recarray:
         """The images that are undecided in `among`, in the chosen order."""
         table = tolerance.explain(column, k, weights)
         if found is not None:
@@ -86,13 +86,15 @@ def images(tag: str, k: int, weights: list[float]) -> None:
         return table[is_open].head(LISTED).to_records()
 
     arrived = view.compute(tasks.current_tags, view.on_arrival((subject, k)), view.trained)
-    if not len(records := listed(k, arrived)):
+    if not len(records := undecided_images(k, arrived)):
         elements.nothing_here("Nothing is left to decide for this tag. Choose another, or retrain.")
-    follows = previews.following(view, "K", k, subject)
+    follows = previews.follow_slider(view, "K", k, subject)
     paged_gallery(
         records, lambda one: card(one, tag), view=(subject, k), width=210, follows=follows
     )
-    previews.offer(follows, KS, lambda k: [card(one, tag) for one in listed(k, tags)[:PAGE_SIZE]])
+    previews.offer(
+        follows, KS, lambda k: [card(one, tag) for one in undecided_images(k, tags)[:PAGE_SIZE]]
+    )
 
 
 def distribution(tag: str, k: int, weights: list[float]) -> None:

@@ -52,7 +52,7 @@ def machine_tags() -> None:
     paged_gallery(list(collection.machine_tags), view.card, view="machine tags", width=160)
 
 
-def excluded() -> None:
+def excluded_images() -> None:
     if not (images := sorted(collection.excluded)):
         elements.nothing_here("No image is excluded. Click any picture to exclude or move it.")
     with elements.toolbar():
@@ -69,7 +69,7 @@ def place_by_name() -> None:
 
 
 def to_settle() -> None:
-    conflicts, unplaced, _ = view.shared.unsettled(view.now)
+    conflicts, unplaced, _ = view.shared.open_notices(view.now)
     if not conflicts and not unplaced:
         elements.nothing_here("Every decision has its picture, and none conflicts with the source.")
     if conflicts or any(one.is_new for one in unplaced):
@@ -105,7 +105,7 @@ elements.heading("History", "Every step of the review, newest first. Any of them
 sections = {
     "Steps": steps,
     "Machine tags": machine_tags,
-    "Excluded images": excluded,
+    "Excluded images": excluded_images,
     status.TO_SETTLE: to_settle,
 }
 sections[controls.open_tab(list(sections))]()

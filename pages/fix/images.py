@@ -79,7 +79,7 @@ def bad_images() -> None:
         labels = [ALL, *map(str.capitalize, FAULTS)]
         kind = controls.choice("Show", labels, "kind", label_visibility="collapsed")
         arrival = image_findings.on_arrival(view, ("bad", kind))
-        found = image_findings.bad(view, arrival)
+        found = image_findings.remaining_bad_images(view, arrival)
         if kind == ALL:
             counts = Counter(found["fault"]).items()
             st.caption(", ".join(f"{count:,} {fault}" for fault, count in counts))

@@ -34,7 +34,7 @@ if tag and view.name_trained(tag) not in audit.collection.column_of:
 queue = view.compute(tasks.findings, ReviewQueue, audit, kind, tag and view.name_trained(tag))
 arrival = view.on_arrival((kind, tag, shows_all))
 # The cards that have been on screen keep their places and their scores. The rest are ranked anew.
-seen = state.kept("queue", (queue, arrival, shows_all), dict[int, float])
+seen = state.remember("queue", (queue, arrival, shows_all), dict[int, float])
 probabilities = queue.probabilities(view.new_verdicts)
 is_open = view.now.is_open(queue.images, map(view.name_now, queue.tags), queue.adds)
 unseen = np.setdiff1d(np.flatnonzero(is_open), list(seen), assume_unique=True)
@@ -44,13 +44,13 @@ listed = [*seen, *(unseen if shows_all else likely).tolist()]
 
 
 @cache
-def explained(page: int) -> pd.DataFrame:
+def page_with_reasons(page: int) -> pd.DataFrame:
     positions = listed[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]
-    return audit.explained(queue.kind, queue.found.take(positions))
+    return audit.explain_findings(queue.kind, queue.found.take(positions))
 
 
 def card(place: int) -> Card:
-    at, finding = listed[place], explained(place // PAGE_SIZE).iloc[place % PAGE_SIZE]
+    at, finding = listed[place], page_with_reasons(place // PAGE_SIZE).iloc[place % PAGE_SIZE]
     image, swap = finding["image"], view.name_now(finding["swap"])
     if swap and not arrival.is_open([image], [swap], not queue.adds)[0]:
         swap = ""

@@ -29,11 +29,10 @@ def offer(step: Rename | Imply, *, advised: bool, then: Callable[[], None]) -> l
             text = f"Merge “{rule.tag}” into “{rule.target}”"
         else:
             text = f"Rename “{rule.tag}” to “{rule.target}”"
+        text = f"{plain(text)} · {editing.change_count_label(shown)}"
         if spared := len(getattr(rule, "spared", ())):
-            return (
-                f"{plain(text)} · {editing.changing(shown)}, not {spared:,} where you ruled it out"
-            )
-        return f"{plain(text)} · {editing.changing(shown)}"
+            return f"{text}, not {spared:,} where you ruled it out"
+        return text
 
     shown = editing.button(view, step, label, then=then, type="primary" if advised else "secondary")
     return shown.touched() if shown else []

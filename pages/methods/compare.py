@@ -32,8 +32,8 @@ with elements.toolbar():
     buttons = st.container(horizontal=True, width="content")
 progress, table_area = st.container(), st.container()
 rows: dict[str, dict] = {}
-own = user_methods.offered(view.shared)
-ours = AS_PUBLISHED if as_published else user_methods.ours()
+own = user_methods.users_methods(view.shared)
+ours = AS_PUBLISHED if as_published else user_methods.builtin_methods()
 chosen = models.as_published(view.method) if as_published else view.method
 methods = {name: NAMED[name] for name in own} | ours
 
@@ -103,7 +103,7 @@ with table_area:
 with buttons:
     provenance.download(view, "Download", table(), "methods", top)
 
-provenance.caption(view, "Averaged over all tags", provenance.given(top))
+provenance.caption(view, "Averaged over all tags", provenance.tags_per_image_text(top))
 st.caption(f"{TERMS['n_plus']} {TERMS['map']}")
 
 SECTIONS = {

@@ -80,7 +80,9 @@ def blend() -> None:
     with right:
         st.subheader("Tags that gain and lose most", anchor=False)
         figures.show(gains(top), "gains", follows=label, position=step)
-    provenance.caption(view, "**svm-dmbrm**", "averaged over all tags", provenance.given(top))
+    provenance.caption(
+        view, "**svm-dmbrm**", "averaged over all tags", provenance.tags_per_image_text(top)
+    )
 
     base, base_name = BASES[step]
     changed = rankings.changed_images(study.truth, fused[base][:, :top], fused[step][:, :top])

@@ -15,8 +15,8 @@ OF_LIKELY_TAGS = ("micro_precision", "micro_recall", "micro_f1", "tags_per_image
 OF_ONE_TAG = ("tag_precision", "tag_recall", "tag_f1", "average_precision")
 
 view = current()
-shown = user_methods.chosen(view)
-methods = [*user_methods.ours(), *user_methods.offered(view.shared)]
+shown = user_methods.chosen_method(view)
+methods = [*user_methods.builtin_methods(), *user_methods.users_methods(view.shared)]
 elements.heading(
     "Predictions", f"What **{plain(shown)}** says about the test images. {TERMS['test']}"
 )
@@ -81,7 +81,10 @@ def results() -> None:
         subject = f"**“{plain(tag)}” alone**, which {true:,} have and {given:,} are given"
     threshold = f"tags at least {study.run(shown).threshold:.0%} probable"
     provenance.caption(
-        view, f"**{plain(shown)}**", subject, provenance.given(top) if top else threshold
+        view,
+        f"**{plain(shown)}**",
+        subject,
+        provenance.tags_per_image_text(top) if top else threshold,
     )
     st.caption(elements.CHIP_LEGEND)
     paged_gallery(order, card, view=(tag, best_first, top, shown), width=210)

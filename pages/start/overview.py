@@ -29,7 +29,7 @@ if collection.is_fully_tagged.sum() < min(FEWEST_TAGGED, len(collection) / 2):
     first_steps.overview(view)
     st.stop()
 verdict_area = st.container()
-check = view.shared.checked(view.now)
+check = view.shared.check_job(view.now)
 check.finished.wait(0.05)  # Drawing the page twice would take longer.
 was_checked = check.succeeded
 if was_checked:

@@ -113,7 +113,7 @@ def test_real_mistakes_are_found_and_counted(shared_data, collect):
     true, given = (pd.read_csv(folder / f"{n}.csv").tags[:2000] for n in ("truth", "one-person"))
     features = np.load(folder / "dinov2-small.npy")[:2000]
     audit = Audit(collect([[tag] for tag in given]), features)
-    found, is_wrong = audit.ranked("wrong", None, None), (true != given).to_numpy()
+    found, is_wrong = audit.rank_findings("wrong", None, None), (true != given).to_numpy()
     assert average_precision(is_wrong[found.rows], found.scores) > 0.8
     assert audit.summary().wrong.estimated == pytest.approx(is_wrong.sum(), rel=0.25)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from annotator.audit import Audit, duplicate_groups
-from annotator.audit.images.duplicates import linked
+from annotator.audit.images.duplicates import group_pairs
 from annotator.audit.images.groups import groups_now, spanning_pairs
 
 
@@ -43,7 +43,7 @@ def test_a_leak_lies_between_any_two_splits(copied, validation, test, splits, wo
 
 
 def test_a_copy_that_is_close_only_to_a_later_one_is_listed():
-    found = linked(3, np.array([[0, 2], [2, 1]]), np.array([0.1, 0.2]))
+    found = group_pairs(3, np.array([[0, 2], [2, 1]]), np.array([0.1, 0.2]))
     assert found.pairs[spanning_pairs(found)].tolist() == [[0, 2], [1, 2]]
 
 

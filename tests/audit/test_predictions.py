@@ -22,7 +22,7 @@ def slips(collect):
 
 
 def precision(audit, is_wrong):
-    found = audit.ranked("wrong", None, None)
+    found = audit.rank_findings("wrong", None, None)
     return average_precision(is_wrong[found.rows], found.scores)
 
 

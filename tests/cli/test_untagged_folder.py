@@ -17,7 +17,7 @@ def encoded(monkeypatch):
         rows = np.array([np.ravel(one.resize((16, 16))) for one in images], np.float32) - 128
         return [Descriptor(self.name, encoders.unit_rows(rows))]
 
-    monkeypatch.setattr(encoders, "installed", lambda: True)
+    monkeypatch.setattr(encoders, "is_installed", lambda: True)
     monkeypatch.setattr(encoders.Encoder, "describe", describe)
     monkeypatch.setattr(encoders.Encoder, "network", lambda self: None)
     return names

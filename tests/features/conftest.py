@@ -50,10 +50,10 @@ def computed(monkeypatch):
 
 @pytest.fixture
 def without_torch(monkeypatch):
-    monkeypatch.setattr(encoders, "installed", lambda: False)
+    monkeypatch.setattr(encoders, "is_installed", lambda: False)
     monkeypatch.setattr(encoders, "_networks", Memo())
 
 
 @pytest.fixture
 def with_torch(require):
-    require(encoders.installed(), "the deep extra")
+    require(encoders.is_installed(), "the deep extra")

@@ -13,7 +13,7 @@ from PIL import Image
 from annotator import Features, load_model, save_model
 from annotator.errors import InputError
 from annotator.features import registry, text
-from annotator.features.encoders import DINOV2, ENCODERS, SHORT_DINOV2, SIGLIP, pretrained
+from annotator.features.encoders import DINOV2, ENCODERS, SHORT_DINOV2, SIGLIP, load_pretrained
 from annotator.features.files import write_features
 from annotator.features.loading import (
     default_specs,
@@ -38,7 +38,7 @@ def test_dinov2_keeps_the_orientation_at_about_the_same_cost(width, height):
 def test_dinov2_equals_the_stock_model(with_torch, encoder, size):
     import torch
 
-    stock = pretrained("AutoModel", DINOV2)
+    stock = load_pretrained("AutoModel", DINOV2)
     pictures = [open_image(file) for file in read_collection(DEMO).files[5:8]]
     images = [one.resize(own) for one, own in zip(pictures, [size, size[::-1], size], strict=True)]
     [ours] = encoder.describe(images, {})

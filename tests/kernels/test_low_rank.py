@@ -82,8 +82,8 @@ def test_work_that_cannot_fit_is_refused_before_it_starts(collection, monkeypatc
 def test_a_finding_explained_alone_reads_as_in_the_whole_table(collection):
     audit = Study.of(collection).audit()
     for kind in ("missing", "wrong"):
-        found = audit.ranked(kind, 9, "tag3")
-        alone = [audit.explained(kind, found.take([at])).iloc[0] for at in range(9)]
+        found = audit.rank_findings(kind, 9, "tag3")
+        alone = [audit.explain_findings(kind, found.take([at])).iloc[0] for at in range(9)]
         assert [dict(row) for row in alone] == getattr(audit, kind)(9, "tag3").to_dict("records")
 
 

@@ -61,7 +61,7 @@ def text_model(monkeypatch):
             rows = [np.random.default_rng(list(tag.encode())).normal(size=768) for tag in tags]
             return encoders.unit_rows(np.array(rows, np.float32))
 
-    monkeypatch.setattr(encoders, "installed", lambda: True)
+    monkeypatch.setattr(encoders, "is_installed", lambda: True)
     monkeypatch.setattr(text, "encode_tags", TextModel())
     return text.encode_tags
 
@@ -176,7 +176,7 @@ def test_without_the_text_model_the_cache_gives_no_tag_a_meaning(
 ):
     assert study(tags=3).tag_vectors[1].any(axis=1).all()
     text_model.is_online = False
-    monkeypatch.setattr(encoders, "installed", lambda: cause == "offline")
+    monkeypatch.setattr(encoders, "is_installed", lambda: cause == "offline")
     assert study().tag_vectors[1].any(axis=1).tolist() == [True, False, False, False]
 
 

@@ -14,7 +14,7 @@ from annotator.ui.session import sources
 
 @pytest.fixture(autouse=True)
 def deep(monkeypatch):
-    monkeypatch.setattr(encoders, "installed", lambda: True)
+    monkeypatch.setattr(encoders, "is_installed", lambda: True)
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def test_points_keep_their_distances_also_outside_the_components():
 def test_a_precision_takes_no_image_that_is_probably_wrong():
     found = Candidates(np.arange(6), np.array([1, 1, 0.9, 0.5, 0.2, 0.05]), True)
     assert [found.at_precision(one) for one in (0.99, 0.9, 0.8, 0.5)] == [2, 3, 4, 4]
-    assert found.expected == (4, 6)
+    assert found.expected_range == (4, 6)
 
 
 def test_many_answers_recover_the_stretch_that_made_them():

@@ -134,7 +134,7 @@ def test_the_command_leaves_out_what_is_tagged_or_decided(archive, annotator, tm
 
 
 def test_the_demo_answers_common_words_without_the_extra(monkeypatch):
-    monkeypatch.setattr(encoders, "installed", lambda: False)
+    monkeypatch.setattr(encoders, "is_installed", lambda: False)
     described = load_features(open_collection("demo"))
     index, collection = Index(described), described.collection
     for phrase, part in (("Guitars", "guitar"), ("a red apple", "apple")):

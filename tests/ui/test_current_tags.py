@@ -39,7 +39,7 @@ def test_confusing_samples_opens_with_the_most_confused_tag_and_its_partners(tab
 
 def test_confusing_samples_can_follow_the_audit(tab, study):
     page = tab("fix/confusing", tag="animal", order="Audit's probability")
-    found = study.audit().ranked("missing", None, "animal")
+    found = study.audit().rank_findings("missing", None, "animal")
     found = found.take(np.isin(found.rows, study.train))
     assert images(page) == [study.collection.images[row] for row in found.rows[:24]]
     assert page.cards[0]["score"].startswith(f"{found.scores[0]:.0%} · t 0.")

@@ -230,7 +230,7 @@ def test_interpolated_probabilities_keep_the_order_and_stay_close(study):
     run, rows = study.run("ksvm"), np.arange(len(study.collection))
     exact, rough = (
         run.calibration(run.all_scores)[:, [4, 2]],
-        rankings.calibrated(run, rows, [4, 2], 200),
+        rankings.calibrate_scores(run, rows, [4, 2], 200),
     )
     assert rough == pytest.approx(exact, abs=0.15)
     assert (np.diff(rough[np.argsort(run.all_scores[:, 4]), 0]) >= 0).all()

@@ -145,7 +145,7 @@ def test_an_option_of_the_command_leaves_the_saved_ones(tab, small):
 
 
 def test_without_the_encoder_the_page_says_how_to_get_it_and_offers_classic(tab, monkeypatch):
-    monkeypatch.setattr("annotator.features.encoders.installed", lambda: False)
+    monkeypatch.setattr("annotator.features.encoders.is_installed", lambda: False)
     page = tab("explore/tag", "demo")
     assert f"{sys.executable} -m pip install -e '{APP.parent}[deep]'" in page.says
     assert [button.label for button in page.button] == ["Use classic"]

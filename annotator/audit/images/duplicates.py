@@ -40,10 +40,10 @@ def group_duplicates(space: Space) -> Duplicates:
     reach = np.maximum(_SHARE_OF_USUAL * around, _IDENTICAL)
     rows, ranks = np.nonzero(near.distances <= np.minimum(reach[:, None], reach[near.rows]))
     ends = np.column_stack([rows, near.rows[rows, ranks]])
-    return linked(count, ends, near.distances[rows, ranks])
+    return group_pairs(count, ends, near.distances[rows, ranks])
 
 
-def linked(count: int, ends: np.ndarray, distances: np.ndarray) -> Duplicates:
+def group_pairs(count: int, ends: np.ndarray, distances: np.ndarray) -> Duplicates:
     """The groups that these pairs make of `count` images. A pair may be given either way round."""
     pairs, first = np.unique(np.sort(ends, axis=1), axis=0, return_index=True)
     links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))

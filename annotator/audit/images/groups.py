@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from annotator.audit.images.duplicates import Duplicates, linked
+from annotator.audit.images.duplicates import Duplicates, group_pairs
 from annotator.collection import SPLITS, Collection
 from annotator.utils.camera_raw import developed_rows
 
@@ -76,7 +76,7 @@ def open_duplicates(
     ends = developed_rows(audited.images)[found.pairs]
     is_out = np.array([image in now.excluded for image in audited.images], bool)
     stays = (ends[:, 0] != ends[:, 1]) & ~is_out[ends].any(axis=1)
-    groups, pairs, distances, _ = linked(len(audited), ends[stays], found.distances[stays])
+    groups, pairs, distances, _ = group_pairs(len(audited), ends[stays], found.distances[stays])
     is_open = np.array([(image, DUPLICATE) not in now.dismissed for image in audited.images], bool)
     stays = np.isin(groups[pairs[:, 0]], groups[is_open])
     return Duplicates(groups, pairs[stays], distances[stays], found.pictures)

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from annotator.audit.images.duplicates import Duplicates, linked
+from annotator.audit.images.duplicates import Duplicates, group_pairs
 from annotator.errors import InputError
 from annotator.images import open_image
 from annotator.kernels.space import Space
@@ -65,8 +65,10 @@ def with_same_pictures(found: Duplicates, space: Space, files: Sequence[Path | N
     distances = np.empty(0)
     if len(same):
         distances = space.metric(space.features[same[:, 0]], space.features, same[:, 1:])[:, 0]
-    both = linked(len(files), np.vstack([found.pairs, same]), np.r_[found.distances, distances])
-    return both._replace(pictures=linked(len(files), sure, np.zeros(len(sure))).groups)
+    both = group_pairs(
+        len(files), np.vstack([found.pairs, same]), np.r_[found.distances, distances]
+    )
+    return both._replace(pictures=group_pairs(len(files), sure, np.zeros(len(sure))).groups)
 
 
 def _mismatch_limit(thumbnails: dict[int, Thumbnail]) -> float:

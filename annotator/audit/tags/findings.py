@@ -13,7 +13,7 @@ from annotator.audit.tags.group_scores import score_group
 from annotator.audit.tags.missing import score_missing
 from annotator.audit.tags.names import related_names
 from annotator.audit.tags.pairs import TagPair, find_pairs, resemblances
-from annotator.audit.tags.predictions import heeding_the_lowest, with_predictions
+from annotator.audit.tags.predictions import reweigh_by_rank, with_predictions
 from annotator.audit.tags.swaps import Swaps
 from annotator.audit.tags.text import TagVectors, TextScores, image_vectors
 from annotator.audit.tags.visual import VisualScores, image_weights, recognisability, score_visually
@@ -67,7 +67,7 @@ def audit_tags(
     judged = np.flatnonzero(distinct_counts(collection, groups) >= FEWEST_IMAGES)
     is_estimable = np.zeros(len(collection.tags), bool)
     if not len(judged):
-        nothing, nobody = RankedPairs.merged([]), np.empty((len(collection), 0), int)
+        nothing, nobody = RankedPairs.merge([]), np.empty((len(collection), 0), int)
         return TagAudit(nothing, nothing, [], nobody, [], is_estimable)
     require_memory(collection, space)
 
@@ -92,21 +92,21 @@ def audit_tags(
         scored = score_group(visual, labels, members, weights)
         if visual.predicted is not None and not has_features:
             ranked = visual.predicted.standing[:, members]
-            scored = scored._replace(wrong=heeding_the_lowest(scored.missing, scored.wrong, ranked))
+            scored = scored._replace(wrong=reweigh_by_rank(scored.missing, scored.wrong, ranked))
         # An image whose only tags are too rare to judge may as well be of a class of its own.
         is_rare = (collection.is_tagged & (np.diff(labels.indptr) == 0))[scored.missing.rows]
         scored.missing.scores[is_rare] *= FLAG_FROM
         scored.missing.flagged[is_rare] = False
-        missing.append(scored.missing.renumbered(judged[members]))
-        wrong.append(scored.wrong.renumbered(judged[members]))
+        missing.append(scored.missing.renumber(judged[members]))
+        wrong.append(scored.wrong.renumber(judged[members]))
         is_estimable[judged[members]] = scored.is_estimable
     if not is_grouped.all():
         swaps = Swaps(visual.scores, labels, resemblance)
         absent, present = _score_ungrouped(
             collection, visual, labels, groups, weights, ~is_grouped, swaps
         )
-        missing.append(absent.renumbered(judged))
-        wrong.append(present.renumbered(judged))
+        missing.append(absent.renumber(judged))
+        wrong.append(present.renumber(judged))
     for found in missing:
         _demote_suggestions(found, collection.is_tagged)
 
@@ -116,8 +116,8 @@ def audit_tags(
         for pair in find_pairs(visual.scores, labels, weights, resemblance, names)
     ]
     return TagAudit(
-        RankedPairs.merged(missing),
-        RankedPairs.merged(wrong),
+        RankedPairs.merge(missing),
+        RankedPairs.merge(wrong),
         pairs,
         visual.voters(_NEIGHBOURS_KEPT),
         [judged[members] for members in exclusive],

@@ -123,7 +123,7 @@ def score_group(
         _score_images(evidence, model, both_apply, np.arange(block.start, block.stop))
         for block in blocks(len(counts), at_once)
     ]
-    missing, wrong = (RankedPairs.merged(kind) for kind in zip(*parts, strict=True))
+    missing, wrong = (RankedPairs.merge(kind) for kind in zip(*parts, strict=True))
     is_estimable = evidence.recognisability[: len(members)] >= _LEAST_RECOGNISABILITY
     return GroupScores(missing, wrong, is_estimable & is_confident)
 
@@ -138,7 +138,7 @@ def _second_tag_ratio(logits: np.ndarray, given: np.ndarray) -> np.ndarray:
     return (given.shape[1] - 1) * (prior / np.maximum(1 - best_other, _LEAST_ROOM)).clip(0, 1)
 
 
-def _deserved(ratio: np.ndarray, both_apply: float) -> np.ndarray:
+def _second_tag_probability(ratio: np.ndarray, both_apply: float) -> np.ndarray:
     return both_apply * ratio / (both_apply * ratio + 1 - both_apply)
 
 
@@ -150,7 +150,7 @@ def _share_that_deserve_both(logits: np.ndarray, given: np.ndarray) -> float:
     ratios = np.where(given, _second_tag_ratio(logits, given), np.inf).min(axis=1)
     share = _BOTH_APPLY
     for _ in range(50):
-        deserving = _deserved(ratios, share).sum() + _BOTH_APPLY * _BOTH_APPLY_IMAGES
+        deserving = _second_tag_probability(ratios, share).sum() + _BOTH_APPLY * _BOTH_APPLY_IMAGES
         share = deserving / (len(ratios) + _BOTH_APPLY_IMAGES)
     return share
 
@@ -164,7 +164,9 @@ def _score_images(
     # Summed from the other classes, as 1 - posterior would round the safest labels to a tie.
     doubt = rivals.sum(axis=1, keepdims=True) * given
     several = counts > 1
-    deserved = _deserved(_second_tag_ratio(logits[several], given[several]), both_apply)
+    deserved = _second_tag_probability(
+        _second_tag_ratio(logits[several], given[several]), both_apply
+    )
     doubt[several] = (1 - posterior[several]) * (1 - deserved)
 
     # A model that cannot recognise a class is no evidence against it.

@@ -40,7 +40,7 @@ def checked_predictions(given: Any, collection: Collection) -> np.ndarray:
     told = np.flatnonzero((labels.sum(axis=0) >= _IMAGES_TO_TELL) & (scores.std(axis=0) > 0))
     if not len(told):
         return predictions
-    correlations = _standardised(labels[:, told]).T @ _standardised(scores[:, told]) / len(rows)
+    correlations = _standardise(labels[:, told]).T @ _standardise(scores[:, told]) / len(rows)
     own, fitting = correlations.diagonal(), linear_sum_assignment(correlations, maximize=True)[1]
     best = correlations[np.arange(len(told)), fitting]
     is_misplaced = (best > _CLEAR_CORRELATION) & (own < best / 4)
@@ -64,7 +64,7 @@ def checked_predictions(given: Any, collection: Collection) -> np.ndarray:
     return predictions
 
 
-def standing(predictions: np.ndarray) -> np.ndarray:
+def rank_scores(predictions: np.ndarray) -> np.ndarray:
     """Scale predictions by rank, from 1 for the highest to 0, which no miscalibration changes.
 
     An overconfident model still tells much by whether it says 1e-5 or 1e-15.
@@ -80,7 +80,7 @@ def standing(predictions: np.ndarray) -> np.ndarray:
 
 def as_features(predictions: np.ndarray) -> Features:
     """Features by which images are alike where the model says the same of them."""
-    return Features([Descriptor("predictions", standing(predictions))])
+    return Features([Descriptor("predictions", rank_scores(predictions))])
 
 
 def with_predictions(
@@ -95,13 +95,11 @@ def with_predictions(
     shares = nnls(parts, (labels[rows].toarray() * root).ravel())[0].astype(np.float32)
     scores = shares[0] * ridge + shares[1] * predicted
     return replace(
-        visual, scores=scores, predicted=GivenScores(predicted, standing(predicted), ridge)
+        visual, scores=scores, predicted=GivenScores(predicted, rank_scores(predicted), ridge)
     )
 
 
-def heeding_the_lowest(
-    missing: RankedPairs, wrong: RankedPairs, standings: np.ndarray
-) -> RankedPairs:
+def reweigh_by_rank(missing: RankedPairs, wrong: RankedPairs, standings: np.ndarray) -> RankedPairs:
     """`wrong`, with more doubt where the model ranks the given tag lower, and as much in all.
 
     Noisy labels cannot teach how much the lowest ranks differ, since slips land on all of them.
@@ -125,5 +123,5 @@ def _sample(among: np.ndarray, tags: int) -> np.ndarray:
     return rows[sample_rows(len(rows), _CELLS_SAMPLED // max(tags, 1))]
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
+def _standardise(values: np.ndarray) -> np.ndarray:
     return ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9)).astype(np.float32)

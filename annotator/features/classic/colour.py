@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from annotator.features.classic.picture import Picture, damped, lab, once
+from annotator.features.classic.picture import Picture, lab, once, root_proportions
 from annotator.utils.compiled import compiled
 
 BINS = 16
@@ -47,7 +47,7 @@ def _count(pixels: np.ndarray, bins: int, bands: int) -> np.ndarray:
 def _histogram(
     space: Callable[[Picture], np.ndarray], bins: int, bands: int, picture: Picture
 ) -> np.ndarray:
-    return damped(_count(space(picture), bins, bands))
+    return root_proportions(_count(space(picture), bins, bands))
 
 
 DESCRIPTORS = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from annotator.features.classic.cells import angle_map, pool
 from annotator.features.classic.picture import Picture, once, pyramid
-from annotator.features.classic.points import Points, cut, dense, harris_laplace, rooted
+from annotator.features.classic.points import Points, cut, dense, harris_laplace, root_normalise
 from annotator.features.classic.words import Bag, Patches, Vocabulary, bands
 
 WORDS = 100
@@ -26,7 +26,7 @@ def _maps(picture: Picture) -> list[np.ndarray]:
 
 
 def hue(where: Callable[[Picture], Points], picture: Picture) -> Patches:
-    return rooted(cut(_maps(picture), where(picture), np.array([0])), faint=2)
+    return root_normalise(cut(_maps(picture), where(picture), np.array([0])), faint=2)
 
 
 _DENSE = Vocabulary("dense-hue", WORDS, partial(hue, dense))

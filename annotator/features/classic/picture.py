@@ -32,10 +32,10 @@ def once(function: Callable[..., Result]) -> Callable[..., Result]:
     """Compute `function(picture, ...)` once for a picture, however many descriptors ask."""
 
     @wraps(function)
-    def remembered(picture: Picture, *arguments: Any) -> Result:
+    def wrapper(picture: Picture, *arguments: Any) -> Result:
         return picture.memo.remember((function, *arguments), lambda: function(picture, *arguments))
 
-    return remembered
+    return wrapper
 
 
 @once
@@ -69,6 +69,6 @@ def proportions(counts: np.ndarray) -> np.ndarray:
     return counts.ravel() / counts.sum()
 
 
-def damped(counts: np.ndarray) -> np.ndarray:
+def root_proportions(counts: np.ndarray) -> np.ndarray:
     """Proportions of the counts' square roots, so that a plain sky does not drown all else."""
     return proportions(np.sqrt(counts))

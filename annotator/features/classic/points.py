@@ -68,7 +68,7 @@ def cut(maps: Iterable[np.ndarray], points: Points, offsets: np.ndarray) -> Patc
     return Patches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def rooted(patches: Patches, faint: float) -> Patches:
+def root_normalise(patches: Patches, faint: float) -> Patches:
     """Square roots of proportions, as in RootSIFT. Totals below `faint` shrink to zero."""
     totals = patches.vectors.sum(axis=1, keepdims=True)
     return patches._replace(vectors=np.sqrt(patches.vectors / (totals + faint)))

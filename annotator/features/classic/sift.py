@@ -5,7 +5,7 @@ import numpy as np
 
 from annotator.features.classic.cells import gradient_map, pool
 from annotator.features.classic.picture import Picture, blur, grey_pyramid, proportions
-from annotator.features.classic.points import cut, grid, harris_laplace, rooted
+from annotator.features.classic.points import cut, grid, harris_laplace, root_normalise
 from annotator.features.classic.words import Bag, Patches, Vocabulary, bands
 
 WORDS = 1000
@@ -26,12 +26,12 @@ def dense_sift(picture: Picture) -> Patches:
         level = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         levels.append(np.pad(level, OVERHANG, "edge"))
         points += grid(levels[-1:], step)
-    return rooted(cut(map(_cells, levels), points, CELLS), faint=0.2)
+    return root_normalise(cut(map(_cells, levels), points, CELLS), faint=0.2)
 
 
 def harris_sift(picture: Picture) -> Patches:
     maps = (_cells(blur(grey, 0.5)) for grey in grey_pyramid(picture))
-    return rooted(cut(maps, harris_laplace(picture), CELLS), faint=2)
+    return root_normalise(cut(maps, harris_laplace(picture), CELLS), faint=2)
 
 
 _DENSE = Vocabulary("dense-sift", WORDS, dense_sift)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotator.features.classic.picture import Picture, damped, once
+from annotator.features.classic.picture import Picture, once, root_proportions
 from annotator.utils.compiled import compiled
 from annotator.utils.parallel import threads
 from annotator.utils.stopping import checkpoint
@@ -45,7 +45,7 @@ class Bag:
 
     vocabulary: Vocabulary
     regions: Callable[[Picture, Patches], np.ndarray] = whole
-    normalise: Callable[[np.ndarray], np.ndarray] = damped
+    normalise: Callable[[np.ndarray], np.ndarray] = root_proportions
 
     def __call__(self, picture: Picture) -> np.ndarray:
         patches, words, shares = _assign(picture, self.vocabulary)

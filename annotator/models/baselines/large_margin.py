@@ -47,7 +47,7 @@ def _bin_parts(own: np.ndarray, other: np.ndarray, measure: int, out: np.ndarray
 
 
 @_compiled
-def _weighted(
+def _weighted_sums(
     own: np.ndarray, values: np.ndarray, rows: np.ndarray, measure: int, weights: np.ndarray
 ) -> np.ndarray:
     """For each of `rows`, the sum over the bins of weight · part."""
@@ -62,7 +62,7 @@ def _weighted(
 
 
 @_compiled
-def _summed(
+def _bin_sums(
     own: np.ndarray, values: np.ndarray, rows: np.ndarray, measure: int, factors: np.ndarray
 ) -> np.ndarray:
     """For each bin, the sum over `rows` of factor · part."""
@@ -84,7 +84,9 @@ def _pairs(asking: Features, image: int, known: Features, rows: np.ndarray) -> l
 
 
 def _distances(pairs: list[tuple], weights: BinWeights) -> np.ndarray:
-    return np.sum([_weighted(*one, own) for one, own in zip(pairs, weights, strict=True)], axis=0)
+    return np.sum(
+        [_weighted_sums(*one, own) for one, own in zip(pairs, weights, strict=True)], axis=0
+    )
 
 
 def weighted_distances(
@@ -189,8 +191,8 @@ def _learn(
                 slopes = rivals.slopes(_distances(pairs, weights))
                 farthest = (np.arange(len(slopes)) == len(slopes) - 1).astype(np.float32)
                 for pair, gradient, size in zip(pairs, gradients, sizes, strict=True):
-                    gradient += _summed(*pair, slopes)
-                    size += _summed(*pair, farthest)
+                    gradient += _bin_sums(*pair, slopes)
+                    size += _bin_sums(*pair, farthest)
         overall = units * [own @ one.values for own, one in zip(gradients, bins, strict=True)]
         descriptors.step(overall, np.ones(len(units)), _DESCRIPTOR_RATE, alike=True)
         for one, gradient, size in zip(bins, gradients, sizes, strict=True):

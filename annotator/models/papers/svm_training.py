@@ -143,7 +143,7 @@ def _in_tasks(problems: Problems, columns: np.ndarray) -> list[np.ndarray]:
     return [by_cost[start::count] for start in range(count)]
 
 
-def _joined(chunks: list[np.ndarray], done: Iterable[list[tuple]]) -> tuple[Any, ...]:
+def _join_results(chunks: list[np.ndarray], done: Iterable[list[tuple]]) -> tuple[Any, ...]:
     """Weights, biases, scores and support vectors, with the tags in the order of their columns."""
     results = [result for part in done for result in part]
     ordered = (results[at] for at in np.argsort(np.concatenate(chunks)))
@@ -174,7 +174,7 @@ def train_on_kernel(
         problems, np.arange(problems.by_tag.shape[1]) if columns is None else columns
     )
     done = distribute(_on_kernel, chunks, kernel, problems, picks, tol, task=task)
-    return _joined(chunks, done)[:3]
+    return _join_results(chunks, done)[:3]
 
 
 def train(
@@ -207,5 +207,5 @@ def train(
     items = [(chunk, [subsets[column] for column in chunk]) for chunk in chunks]
     by_column = Approximation(factor, correction.tocsc())
     done = distribute(_on_factor, items, by_column, problems, picks, tol, task=task)
-    weights, biases, scores, support = _joined(chunks, done)
+    weights, biases, scores, support = _join_results(chunks, done)
     return LowRankSVMs(basis, weights, biases, space, sparse.vstack(support).T.tocsr()), scores

@@ -90,7 +90,7 @@ class UserCode:
     def load(self) -> Any:
         self.version()
         importlib.invalidate_caches()
-        with self.running("the import"):
+        with self.reporting_errors("the import"):
             try:
                 module = importlib.import_module(self._module)
             except ModuleNotFoundError as error:
@@ -109,7 +109,7 @@ class UserCode:
             raise InputError(f"{self.spec}: {where} has no {self._name}.") from None
 
     @contextmanager
-    def running(self, action: str) -> Iterator[None]:
+    def reporting_errors(self, action: str) -> Iterator[None]:
         """Turn an error within into an `InputError` with the last line of the user's own code."""
         known, writes_no_bytecode = set(sys.modules), sys.dont_write_bytecode
         sys.path.extend(self._folders)
@@ -118,7 +118,9 @@ class UserCode:
         try:
             yield
         except (Exception, SystemExit) as error:
-            raise InputError(f"{self.spec}: {action} failed{self._explained(error)}") from error
+            raise InputError(
+                f"{self.spec}: {action} failed{self._describe_error(error)}"
+            ) from error
         finally:
             sys.dont_write_bytecode = writes_no_bytecode
             for folder in self._folders:
@@ -129,7 +131,7 @@ class UserCode:
                 ):
                     _FILES.watch(str(file), name)
 
-    def _explained(self, error: BaseException) -> str:
+    def _describe_error(self, error: BaseException) -> str:
         lines = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]
         message = str(error)
         if isinstance(error, SyntaxError) and error.filename:

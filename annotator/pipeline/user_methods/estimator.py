@@ -47,11 +47,11 @@ class UserEstimator:
 
     def _make(self) -> Any:
         named = self._code.load()
-        with self._code.running("making it without arguments"):
+        with self._code.reporting_errors("making it without arguments"):
             is_estimator = hasattr(named, "fit") and not isinstance(named, type)
             model = named() if callable(named) and not is_estimator else clone(named, safe=False)
             if hasattr(model, "set_params"):
-                model = _seeded(_for_many_tags(model))
+                model = _set_seeds(_for_many_tags(model))
         if not hasattr(model, "fit"):
             raise InputError(f"{self._code.spec} is not an estimator: it has no `fit`.")
         return model
@@ -67,14 +67,14 @@ class UserEstimator:
         is_ours = isinstance(model, Tagger)
         X = task.features if is_ours else np.asarray(task.features)
         start = time.perf_counter()
-        with self._code.running("fit"):
+        with self._code.reporting_errors("fit"):
             model.fit(X[task.train], labels)
             offered = [name for name in _SCORES_FROM if hasattr(model, name)]
         if not offered:
             raise InputError(f"{spec} has none of {', '.join(_SCORES_FROM)}.")
 
         def output(name: str) -> np.ndarray:
-            with self._code.running(name):
+            with self._code.reporting_errors(name):
                 values = _as_matrix(getattr(model, name)(X[task.test]), len(task.test), labels)
             self._check(values, name, (len(task.test), labels.shape[1]))
             return values
@@ -115,7 +115,7 @@ def _for_many_tags(model: Any) -> Any:
     return model if takes_many else OneVsRestClassifier(model)
 
 
-def _seeded(model: Any) -> Any:
+def _set_seeds(model: Any) -> Any:
     unset = [name for name, value in model.get_params().items() if value is None]
     model.set_params(**{name: 0 for name in unset if name.split("__")[-1] == "random_state"})
     return model

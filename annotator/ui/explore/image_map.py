@@ -31,7 +31,7 @@ class Colouring(NamedTuple):
     red_is_high: bool = True
 
 
-def _packed(values: np.ndarray, dtype: str) -> str:
+def _to_base64(values: np.ndarray, dtype: str) -> str:
     return base64.b64encode(values.astype(dtype).tobytes()).decode()
 
 
@@ -40,7 +40,7 @@ def _key(name: str, **marker: Any) -> dict[str, Any]:
     return {"x": [None], "y": [None], "mode": "markers", "name": name, "marker": marker}
 
 
-def _painted(colouring: Colouring) -> tuple[np.ndarray, list[str], list[dict[str, Any]]]:
+def _assign_colours(colouring: Colouring) -> tuple[np.ndarray, list[str], list[dict[str, Any]]]:
     """Each image's place in a palette that starts with grey, that palette, and its legend."""
     values, legend = colouring.values, plotted([colouring.legend])[0]
     is_grey = ~values if values.dtype == bool else np.isnan(values)
@@ -89,7 +89,7 @@ def image_map(
     key = f"map {hash(subject)}"
     outlines = st.session_state.get(key, {}).get("outlines") or []
     selected = _within(points, outlines)
-    shades, palette, traces = _painted(colouring)
+    shades, palette, traces = _assign_colours(colouring)
     figure = figures.figure(
         traces,
         470,
@@ -103,9 +103,9 @@ def image_map(
     figure["layout"]["legend"] |= {"itemclick": False, "itemdoubleclick": False}
     data = {
         "figure": figure,
-        "points": _packed(points, "<f4"),
-        "shades": _packed(shades, "u1"),
-        "selected": _packed(selected, "u1"),
+        "points": _to_base64(points, "<f4"),
+        "shades": _to_base64(shades, "u1"),
+        "selected": _to_base64(selected, "u1"),
         "outlines": outlines,
         "palette": palette,
         "radius": float(np.clip(16 / len(points) ** 0.25, 1.2, 4)),

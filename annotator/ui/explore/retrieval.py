@@ -67,14 +67,16 @@ def _measures(view: View) -> None:
     over_all, over_annotated = st.columns(2)
     over_all.metric(
         "mAP, all test images",
-        f"{view.compute(tasks.measured, metrics.mean_average_precision, view.method):.3f}",
+        f"{view.compute(tasks.apply_measure, metrics.mean_average_precision, view.method):.3f}",
         border=True,
         help=TERMS["map"],
     )
     over_annotated.metric(
         MEASURES["annotated_map"],
-        f"{view.compute(tasks.measured, metrics.annotated_map, view.method, top):.3f}",
+        f"{view.compute(tasks.apply_measure, metrics.annotated_map, view.method, top):.3f}",
         border=True,
         help=TERMS["annotated_map"],
     )
-    provenance.caption(view, f"**{view.method}**", f"annotated with {provenance.given(top)}")
+    provenance.caption(
+        view, f"**{view.method}**", f"annotated with {provenance.tags_per_image_text(top)}"
+    )

@@ -29,7 +29,7 @@ def teach(view: View, index: Index, tag: str, found: Candidates) -> None:
     """Draw the two steps of teaching `tag`. `found` is the ranking by the answers so far."""
     having = len(rows_with(view.now.collection, tag))
     guessed = len(machine_tagged(view.now.collection, tag))
-    (low, high), has_learned = found.expected, having > 0 and found.is_learned
+    (low, high), has_learned = found.expected_range, having > 0 and found.is_learned
     with elements.toolbar():
         stage = controls.choice("Step", [ANSWER, APPLY], "kind", label_visibility="collapsed")
         outlook = (

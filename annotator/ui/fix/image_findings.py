@@ -65,7 +65,7 @@ def groups(view: View, at: Snapshot) -> list[DuplicateGroup]:
     return groups_now(view.study.collection, view.compute(_duplicates), at.collection)
 
 
-def bad(view: View, at: Snapshot) -> pd.DataFrame:
+def remaining_bad_images(view: View, at: Snapshot) -> pd.DataFrame:
     return still_open(view.compute(_bad_images), at.collection)
 
 

@@ -34,7 +34,9 @@ def _caption(view: View, name: str, top: int | None) -> None:
     if name == "map":
         provenance.caption(view, "mAP over all test images")
     else:
-        provenance.caption(view, MEASURES[name], *([provenance.given(top)] if top else []))
+        provenance.caption(
+            view, MEASURES[name], *([provenance.tags_per_image_text(top)] if top else [])
+        )
 
 
 def _is_wanted(view: View, task: tasks.Task, label: str, *arguments: str) -> bool:
@@ -53,7 +55,7 @@ def per_tag(view: View, methods: list[str], top: int) -> None:
             "test": view.study.truth.sum(axis=0),
         }
         | {
-            method: view.compute(tasks.measured, metrics.per_tag, method, tags, top)[name]
+            method: view.compute(tasks.apply_measure, metrics.per_tag, method, tags, top)[name]
             for method in methods
         }
     )
@@ -61,7 +63,7 @@ def per_tag(view: View, methods: list[str], top: int) -> None:
     table = table.sort_values("training", ascending=False, kind="stable")
     columns = {method: st.column_config.NumberColumn(format="%.2f") for method in methods}
     elements.table(table, columns | {"tag": {"label": "Tag", "pinned": True}}, key="per tag table")
-    provenance.caption(view, f"Each tag's {MEASURES[name]}", provenance.given(top))
+    provenance.caption(view, f"Each tag's {MEASURES[name]}", provenance.tags_per_image_text(top))
     st.caption(
         "Training and test count the images with the tag. Tags with no test image are left out."
     )
@@ -78,7 +80,7 @@ def intervals(view: View, methods: list[str], top: int) -> None:
     if other:
         found = {m: view.compute(tasks.difference, m, other, top) for m in methods if m != other}
     else:
-        found = {m: view.compute(tasks.measured, metrics.bootstrap, m, top) for m in methods}
+        found = {m: view.compute(tasks.apply_measure, metrics.bootstrap, m, top) for m in methods}
     if not found:
         elements.nothing_here("Train another method to compare with.")
     table = pd.DataFrame(
@@ -117,7 +119,7 @@ def by_number_of_tags(view: View, methods: list[str], top: int) -> None:
     figure = figures.method_lines(tops, series, "Tags per image", MEASURES[name], marked=top - 1)
     figures.show(figure, "by number of tags")
     _caption(view, name, None)
-    chosen = user_methods.chosen(view)
+    chosen = user_methods.chosen_method(view)
     shown = chosen if chosen in sweeps else methods[0]
     st.markdown(f"**{plain(shown)}**" + (", chosen in the sidebar" if shown == chosen else ""))
     elements.table(sweeps[shown].drop(columns="map").reset_index(), {"top": "Tags per image"})
@@ -129,7 +131,7 @@ def by_frequency(view: View, methods: list[str], top: int) -> None:
     name = _measure(("precision", "recall", "map"))
     counts = tuple(view.study.train_counts.tolist())
     tables = {
-        m: view.compute(tasks.measured, metrics.by_frequency, m, counts, top) for m in methods
+        m: view.compute(tasks.apply_measure, metrics.by_frequency, m, counts, top) for m in methods
     }
     groups = [f"{row.group} ({row.tags} tags)" for row in tables[methods[0]].itertuples()]
     series = {method: table[name] for method, table in tables.items()}
@@ -152,7 +154,7 @@ def descriptors(view: View, methods: list[str], top: int) -> None:
     ):
         table = view.compute(tasks.contributions).sort_values("map", ascending=False)
         figures.show(figures.bars(list(table["descriptor"]), table["map"], "mAP alone", 3))
-        five = provenance.given(metrics.DEFAULT_TOP)
+        five = provenance.tags_per_image_text(metrics.DEFAULT_TOP)
         provenance.caption(view, "**2pknn**", "mAP over all test images", five)
         weight = st.column_config.NumberColumn("TagProp's weight", format="percent")
         elements.table(
@@ -192,7 +194,7 @@ def reliability(view: View, methods: list[str], top: int) -> None:
         "80% should have it. Points below the diagonal are overconfident."
     )
     methods = [m for m in methods if m not in NAMED or view.study.run(m).has_probabilities]
-    first = [m for m in methods if m == user_methods.chosen(view)] or methods[:1]
+    first = [m for m in methods if m == user_methods.chosen_method(view)] or methods[:1]
     chosen = controls.select_many("Methods", methods, "methods", first)
     curves = {method: view.compute(tasks.reliability, method) for method in chosen}
     figures.show(figures.reliability(curves), "reliability")

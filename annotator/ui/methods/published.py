@@ -31,7 +31,7 @@ def _kinds(methods: list[str]) -> dict[str, tuple[str, str]]:
     return kinds | {name: (name, "not in the papers") for name in methods if name not in kinds}
 
 
-def _trained(view: View, names: list[str], shown: list[str]) -> list[str]:
+def _train_if_wanted(view: View, names: list[str], shown: list[str]) -> list[str]:
     """Train the methods in `names`, and return those that are trained.
 
     Where training is slow, it waits to be asked for.
@@ -54,14 +54,14 @@ def _our_rows(view: View, methods: list[str], theirs: pd.DataFrame) -> pd.DataFr
     return pd.DataFrame(
         {"figures": kinds[name][1], "name": name, "method": kinds[name][0], "top": count}
         | dict(row, source=NAMED[name].summary if name in NAMED else source)
-        | {"annotated_map": view.compute(tasks.measured, metrics.annotated_map, name, count)}
-        for name in _trained(view, list(kinds), methods)
+        | {"annotated_map": view.compute(tasks.apply_measure, metrics.annotated_map, name, count)}
+        for name in _train_if_wanted(view, list(kinds), methods)
         for count, row in view.compute(tasks.measures, name).iterrows()
         if count in {metrics.DEFAULT_TOP, *theirs["top"][theirs["method"] == kinds[name][0]]}
     )
 
 
-def _once_each(table: pd.DataFrame) -> pd.DataFrame:
+def _merge_repeated_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Merge the papers' rows into one for each method and number of tags.
 
     Both papers quote some methods, and one gives mAP in a table of its own.
@@ -101,7 +101,7 @@ def beside_ours(view: View, methods: list[str], top: int) -> None:
             f"as published and with our refinements. {plain(caveats.other_features(view.study))} "
             f"{caveats.SVM_CALIBRATION}"
         )
-        both = [_once_each(table), _our_rows(view, methods, table)]
+        both = [_merge_repeated_rows(table), _our_rows(view, methods, table)]
         table = _in_groups(pd.concat(both, ignore_index=True))
     elements.table(table[shown], {"name": "Method", "top": "Tags per image"}, height=460)
     st.caption(TERMS["annotated_map"])

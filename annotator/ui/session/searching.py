@@ -32,13 +32,13 @@ def _index(described: Described) -> Index:
 class Searching:
     """The jobs that searching one collection needs.
 
-    `described(specs)` is the job that computes the features of `source`.
+    `features_job(specs)` is the job that computes the features of `source`.
     """
 
     def __init__(
-        self, source: Collection, jobs: Jobs, described: Callable[[tuple], Job[Described]]
+        self, source: Collection, jobs: Jobs, features_job: Callable[[tuple], Job[Described]]
     ) -> None:
-        self._source, self._jobs, self._described = source, jobs, described
+        self._source, self._jobs, self._features_job = source, jobs, features_job
         self._latest: dict[tuple, Index] = {}
         self._next: dict[tuple, tuple[int, Job[Index]]] = {}
         self._lock = threading.Lock()
@@ -47,7 +47,7 @@ class Searching:
         return self._jobs.submit(key, title, work, quick=True)
 
     def index(self, specs: tuple) -> Job[Index]:
-        features = self._described(specs)
+        features = self._features_job(specs)
         self._latest.pop(specs, None)
         return self._quick(("index", specs), "Preparing", lambda: _index(features.result()))
 
@@ -56,7 +56,7 @@ class Searching:
 
         Asking begins a larger one, if it is time.
         """
-        task, done, _ = self._described(specs).step
+        task, done, _ = self._features_job(specs).step
         with self._lock:
             begun_at, job = self._next.get(specs, (0, None))
             if job and job.succeeded:
@@ -80,7 +80,7 @@ class Searching:
         return self._quick(("groups", index), "Finding groups", lambda: Dendrogram(index.points))
 
     def text_model(self) -> Job[object]:
-        return self._quick(("text model",), "Loading the text model, once", text.kept_model)
+        return self._quick(("text model",), "Loading the text model, once", text.resident_model)
 
     def like(self, index: Index, file: Path) -> Job[Candidates]:
         return self._quick((index, file), "Reading the example", lambda: index.search_like(file))

@@ -52,7 +52,7 @@ class SharedCollection:
         self._studies: dict[tuple[Specs, int], Job[Study]] = {}
         self._lock = threading.Lock()
         self.jobs = Jobs()
-        self.searching = Searching(self.source.collection, self.jobs, self.described)
+        self.searching = Searching(self.source.collection, self.jobs, self.features_job)
         self._early_audit: Job | None = None
         self.audited: set[Specs] = set()  # The features with which an audit has been asked for.
         self.trained = self.now
@@ -81,7 +81,7 @@ class SharedCollection:
             return self.log.preview(step)
         return None
 
-    def unsettled(self, now: Snapshot) -> Unsettled:
+    def open_notices(self, now: Snapshot) -> Unsettled:
         if self._log is None:
             return [], [], []
         if self._unsettled is None or self._unsettled[0] is not now:
@@ -107,7 +107,7 @@ class SharedCollection:
                 self.previous, self.trained = self.trained, now
                 self._keep_studies(0)
 
-    def checked(self, snapshot: Snapshot) -> Job[Collection]:
+    def check_job(self, snapshot: Snapshot) -> Job[Collection]:
         """The snapshot less its missing and damaged images. The files are examined once."""
         source, title = self.source.collection, "Checking the images"
 
@@ -123,7 +123,7 @@ class SharedCollection:
         job.finished.wait()
         return job
 
-    def described(self, specs: Specs) -> Job[Described]:
+    def features_job(self, specs: Specs) -> Job[Described]:
         source = self.source.collection
 
         def describe() -> Described:
@@ -134,7 +134,7 @@ class SharedCollection:
 
     def study(self, specs: Specs, snapshot: Snapshot) -> Job[Study]:
         """These features with the snapshot's tags. It waits for the features."""
-        features, key = self.described(specs), (specs, snapshot.revision)
+        features, key = self.features_job(specs), (specs, snapshot.revision)
 
         def prepare() -> Study:
             usable, values, recipe = features.result()

@@ -22,13 +22,13 @@ _OFFERED = 10
 _previews = Jobs(kept=2)
 
 
-def launched(arguments: str | None) -> tuple[Recent, bool]:
+def launch_arguments(arguments: str | None) -> tuple[Recent, bool]:
     """What `annotator app` was asked to open, as JSON, and whether with --original."""
-    return _launched(arguments or "{}", data_folder())
+    return _read_launch_arguments(arguments or "{}", data_folder())
 
 
 @cache
-def _launched(arguments: str, _store: Path) -> tuple[Recent, bool]:
+def _read_launch_arguments(arguments: str, _store: Path) -> tuple[Recent, bool]:
     given = json.loads(arguments)
     options, source = given.get("options") or {}, given.get("collection", DEMO.source)
     if options.get("images"):
@@ -44,13 +44,13 @@ def launched_methods(arguments: str | None) -> list[str]:
     return json.loads(arguments or "{}").get("methods", [])
 
 
-def saved(source: str) -> Recent | None:
+def saved_entry(source: str) -> Recent | None:
     return next((entry for entry in recent_collections(None) if entry.source == source), None)
 
 
 def with_saved(source: str, options: ReadOptions, features: tuple[str, ...] = ()) -> Recent:
     """An entry for the source, in which what is not given is as when it was last opened."""
-    last = saved(source) or Recent(source, options, features)
+    last = saved_entry(source) or Recent(source, options, features)
     given = {name: value for name, value in vars(options).items() if value is not None}
     return Recent(source, replace(last.options, **given), features or last.features)
 

@@ -69,7 +69,7 @@ class ViewState:
         for one in fields(cls):
             if texts := query.get(one.name.removesuffix("_")):
                 with suppress(ValueError):
-                    values[one.name] = _parsed(get_args(one.type)[0], texts)
+                    values[one.name] = _parse_value(get_args(one.type)[0], texts)
         return cls(**values)
 
     def as_query(self) -> Query:
@@ -77,7 +77,7 @@ class ViewState:
         return {name.removesuffix("_"): _texts(value) for name, value in given.items()}
 
 
-def _parsed(kind: Any, texts: list[str]) -> Any:
+def _parse_value(kind: Any, texts: list[str]) -> Any:
     if kind == tuple[str, ...]:
         return tuple(filter(None, texts))
     if kind is bool:
@@ -133,7 +133,7 @@ def settle(**values: Any) -> None:
     _publish()
 
 
-def kept(name: str, subject: object, make: Callable[[], Value]) -> Value:
+def remember(name: str, subject: object, make: Callable[[], Value]) -> Value:
     """A value of this tab's that is not in the URL, made anew whenever its subject changes."""
     if name not in st.session_state or st.session_state[name][0] != subject:
         st.session_state[name] = subject, make()
@@ -147,12 +147,12 @@ def from_first_page(name: str, subject: object, value: Value) -> Value:
         settle(page=None)
         return value
 
-    return kept(name, subject, start)
+    return remember(name, subject, start)
 
 
 def _publish() -> None:
     if (old := _url()) != (new := current().as_query()):
-        st.session_state["replaced urls"] = [*_lately_replaced(), (time.monotonic(), old)]
+        st.session_state["replaced urls"] = [*_recently_replaced_urls(), (time.monotonic(), old)]
         st.query_params.from_dict(new)
 
 
@@ -160,7 +160,7 @@ def _url() -> Query:
     return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
-def _lately_replaced() -> list[tuple[float, Query]]:
+def _recently_replaced_urls() -> list[tuple[float, Query]]:
     since = time.monotonic() - _SECONDS_IN_FLIGHT
     return [one for one in st.session_state.get("replaced urls", []) if one[0] > since]
 
@@ -171,4 +171,4 @@ def _is_outdated(query: Query) -> bool:
     is_back_or_forward = getattr(get_script_run_ctx(), "is_history_navigation", False)
     if "collection" not in query or is_back_or_forward:
         return False
-    return any(query == old for _, old in _lately_replaced())
+    return any(query == old for _, old in _recently_replaced_urls())

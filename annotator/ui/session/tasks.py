@@ -86,7 +86,7 @@ def current_tags(study: Study, now: Snapshot, trained: Snapshot) -> CurrentTags:
 
 
 @task("Finding the most confused tags")
-def confusing(study: Study, tolerance: Tolerance) -> Confusing:
+def find_confusing(study: Study, tolerance: Tolerance) -> Confusing:
     return confusing_images(study, tolerance)
 
 
@@ -112,7 +112,7 @@ def measures(study: Study, method: str) -> pd.DataFrame:
 
 
 @task("Measuring {1}", quick=True)
-def measured(study: Study, measure: Callable[..., Any], method: str, *arguments: Any) -> Any:
+def apply_measure(study: Study, measure: Callable[..., Any], method: str, *arguments: Any) -> Any:
     """`measure(truth, scores, *arguments)`, for a function of `metrics`."""
     return measure(study.truth, study.run(method).scores, *arguments)
 
@@ -152,7 +152,7 @@ def search(
     """Rank the images by `tags`, and measure that against the tags as they are now."""
     rows = study.test if test_only else np.arange(len(study.collection))
     columns = [current.column_of[tag] for tag in tags]
-    found = rankings.calibrated(study.run(method), rows, columns)
+    found = rankings.calibrate_scores(study.run(method), rows, columns)
     relevant = current.labels[:, columns][rows].sum(axis=1) == len(columns)
     return rankings.search(rows, found, relevant, current.is_tagged[rows])
 

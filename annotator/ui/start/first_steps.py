@@ -41,7 +41,7 @@ def overview(view: View) -> None:
     st.caption("Untick what does not belong, and keep the suggested name or type your own.")
     with st.container():
         if (index := indexing.index(view)) and not naming.groups_to_name(view, index):
-            is_ready = view.shared.described(view.specs).succeeded
+            is_ready = view.shared.features_job(view.specs).succeeded
             st.info(
                 "No group is left to name. Search for what you have in mind."
                 if is_ready

@@ -13,21 +13,21 @@ from annotator.ui.session import state
 from annotator.ui.widgets.text import plain
 
 
-def _given(name: str) -> Any:
+def _state_value(name: str) -> Any:
     return getattr(state.current(), name)
 
 
-def _bound(name: str, value: Any) -> dict[str, Any]:
+def _bind(name: str, value: Any) -> dict[str, Any]:
     """The arguments of a widget that shows `value`, which replaces a given one that differs."""
     key = name.removesuffix("_")
-    if _given(name) not in (None, value):
+    if _state_value(name) not in (None, value):
         state.settle(**{name: value})
     shown = list(value) if isinstance(value, tuple) else value
     if key not in st.session_state or st.session_state[key] != shown:
         st.session_state[key] = shown
 
     def changed() -> None:
-        if (chosen := st.session_state[key]) == shown and _given(name) is None:
+        if (chosen := st.session_state[key]) == shown and _state_value(name) is None:
             return  # A widget may report the value that it was given.
         state.change(**{name: tuple(chosen) if isinstance(chosen, list) else chosen})
 
@@ -35,7 +35,7 @@ def _bound(name: str, value: Any) -> dict[str, Any]:
 
 
 def _one_of(name: str, options: Sequence[str], default: str | None) -> str | None:
-    if (given := _given(name)) is None or given in options:
+    if (given := _state_value(name)) is None or given in options:
         return given or default
     st.toast(plain(f"“{given}” is not among the choices here."), icon=":material/search_off:")
     return default
@@ -47,56 +47,56 @@ def select(
     """Draw a select box. Its default is the first option, or with a `placeholder` None."""
     is_optional = "placeholder" in more or not options
     default = default or (None if is_optional else options[0])
-    if more.get("accept_new_options") and _given(name):
-        options = list(dict.fromkeys([*options, _given(name)]))
+    if more.get("accept_new_options") and _state_value(name):
+        options = list(dict.fromkeys([*options, _state_value(name)]))
     value = _one_of(name, options, default)
     # Only a box with no default can be cleared.
     index = (
         None if is_optional or value is None or value not in options else list(options).index(value)
     )
-    return st.selectbox(label, options, index, **_bound(name, value), **more)
+    return st.selectbox(label, options, index, **_bind(name, value), **more)
 
 
 def select_many(label: str, options: Sequence[str], name: str, default: Sequence[str]) -> list[str]:
-    given = default if _given(name) is None else _given(name)
+    given = default if _state_value(name) is None else _state_value(name)
     value = tuple(dict.fromkeys(one for one in given if one in options))
-    return st.multiselect(label, options, value, select_all=False, **_bound(name, value))
+    return st.multiselect(label, options, value, select_all=False, **_bind(name, value))
 
 
 def choice(label: str, options: Sequence[str], name: str, **more: Any) -> str:
     value = _one_of(name, options, options[0])
-    bound = _bound(name, value)
+    bound = _bind(name, value)
     chosen = st.segmented_control(label, options, default=value, required=True, **bound, **more)
     return str(chosen)
 
 
 def slider(label: str, steps: Sequence[Any], name: str, default: Any, **more: Any) -> Any:
     """Draw a slider over evenly spaced `steps`. A link's value between two becomes the nearer."""
-    wanted = default if _given(name) is None else _given(name)
+    wanted = default if _state_value(name) is None else _state_value(name)
     value = min(steps, key=lambda step: abs(step - wanted))
     step = round(steps[1] - steps[0], 6)
-    return st.slider(label, steps[0], steps[-1], value, step, **_bound(name, value), **more)
+    return st.slider(label, steps[0], steps[-1], value, step, **_bind(name, value), **more)
 
 
 def text(label: str, name: str, **more: Any) -> str:
-    value = _given(name) or ""
-    return st.text_input(label, value, **_bound(name, value), **more).strip()
+    value = _state_value(name) or ""
+    return st.text_input(label, value, **_bind(name, value), **more).strip()
 
 
 def toggle(label: str, name: str, **more: Any) -> bool:
-    value = bool(_given(name))
-    return st.toggle(label, value, **_bound(name, value), **more)
+    value = bool(_state_value(name))
+    return st.toggle(label, value, **_bind(name, value), **more)
 
 
 def open_tab(labels: Sequence[str]) -> str:
     """Tabs whose contents the page draws only for the open one."""
     label = _one_of("tab", labels, None) or labels[0]
-    st.tabs(labels, **_bound("tab", label))
+    st.tabs(labels, **_bind("tab", label))
     return label
 
 
 def pagination(pages: int) -> int:
-    page = min(max(_given("page") or 1, 1), pages)
+    page = min(max(_state_value("page") or 1, 1), pages)
     # Its width is set, as it otherwise drops pages to fit the first guess of it.
-    st.pagination(pages, width=42 * (min(pages, 7) + 2), **_bound("page", page))
+    st.pagination(pages, width=42 * (min(pages, 7) + 2), **_bind("page", page))
     return page

@@ -40,7 +40,7 @@ def mount(name: str, key: str, data: dict[str, Any], **callbacks: Any) -> None:
     component(key=_KEY_PREFIX + key, data=[data | sent], on_events_change=lambda: None, **callbacks)
 
 
-def reported(key: str, name: str) -> Any:
+def reported_value(key: str, name: str) -> Any:
     """A value that the component of this key has set, before it is drawn again."""
     return (st.session_state.get(_KEY_PREFIX + key) or {}).get(name)
 

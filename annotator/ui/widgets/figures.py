@@ -100,7 +100,7 @@ def _fixed_margins(left: int, right: int, top: int, bottom: int) -> dict[str, An
     return {"l": left, "r": right, "t": top, "b": bottom, "autoexpand": False}
 
 
-def _listed(values: Values) -> list[Any]:
+def _to_list(values: Values) -> list[Any]:
     return np.asarray(values).tolist()
 
 
@@ -115,7 +115,7 @@ def _scale(values: Values) -> dict[str, Any]:
     return {}
 
 
-def _upright(x: float) -> dict[str, Any]:
+def _vertical_line(x: float) -> dict[str, Any]:
     line = {"color": GREY, "dash": "dot", "width": 1.5}
     return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
 
@@ -130,8 +130,8 @@ def _method_style(method: str) -> tuple[str, str, str]:
 def _method_line(method: str, x: Values, y: Values, hover: str) -> dict[str, Any]:
     colour, symbol, dash = _method_style(method)
     return {
-        "x": _listed(x),
-        "y": _listed(y),
+        "x": _to_list(x),
+        "y": _to_list(y),
         "name": plotted([method])[0],
         "mode": "lines+markers",
         "line": {"color": colour, "dash": dash, "width": 2},
@@ -151,7 +151,7 @@ def method_lines(
 ) -> Figure:
     """A line for each method, listed from the highest at the position `marked`, or at the last."""
     at = -1 if marked is None else marked
-    order = sorted(series, key=lambda method: -_listed(series[method])[at])
+    order = sorted(series, key=lambda method: -_to_list(series[method])[at])
     return figure(
         [_method_line(method, x, series[method], "%{y:.3~f}") for method in order],
         420,
@@ -159,7 +159,7 @@ def method_lines(
         y_title,
         xaxis={"showgrid": False} | _scale(x) | x_axis,
         yaxis=_scale(list(series.values())),
-        shapes=[] if marked is None else [_upright(_listed(x)[marked])],
+        shapes=[] if marked is None else [_vertical_line(_to_list(x)[marked])],
         hovermode="x unified",
         legend={"itemwidth": 40},
         showlegend=True,
@@ -170,7 +170,7 @@ def measure_curve(
     weights: Values, values: Values, name: str, readouts: Sequence[Mapping[str, str]]
 ) -> Figure:
     """One measure over λ. Its frames move the marker, and leave the curve as it is drawn."""
-    weights, heights = _listed(weights), _listed(values)
+    weights, heights = _to_list(weights), _to_list(values)
     curve = {
         "x": weights,
         "y": heights,
@@ -315,16 +315,16 @@ def confusions(partners: Mapping[str, Mapping[str, int]], title: str) -> Figure:
 
 def intervals(names: Values, values: Values, lows: Values, highs: Values, title: str) -> Figure:
     trace = {
-        "x": _listed(values),
+        "x": _to_list(values),
         "y": list(range(len(names))),
         "mode": "markers",
         "marker": {"color": [_method_style(name)[0] for name in names], "size": 10},
         "error_x": {
-            "array": _listed(highs - values),
-            "arrayminus": _listed(values - lows),
+            "array": _to_list(highs - values),
+            "arrayminus": _to_list(values - lows),
             "color": GREY,
         },
-        "customdata": list(zip(plotted(names), _listed(lows), _listed(highs), strict=True)),
+        "customdata": list(zip(plotted(names), _to_list(lows), _to_list(highs), strict=True)),
         "hovertemplate": "%{customdata[0]}: %{x:.3f}, from %{customdata[1]:.3f} to "
         "%{customdata[2]:.3f}<extra></extra>",
     }
@@ -339,7 +339,7 @@ def tolerance_histogram(tolerances: Values, marks: Sequence[float]) -> Figure:
     counts, edges = np.histogram(tolerances, bins=40, range=(0, 1))
     trace = {
         "type": "bar",
-        "x": _listed((edges[:-1] + edges[1:]) / 2),
+        "x": _to_list((edges[:-1] + edges[1:]) / 2),
         "y": counts.tolist(),
         "marker": {"color": BLUE},
         "hovertemplate": "t near %{x:.2f}: %{y:,} images<extra></extra>",

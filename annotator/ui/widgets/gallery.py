@@ -79,13 +79,13 @@ def _chips(kinds: Mapping[str, str]) -> list[dict[str, str]]:
     return chips
 
 
-def _wanted(cards: Sequence[Card]) -> set[pictures.Wanted]:
+def _pictures_needed(cards: Sequence[Card]) -> set[pictures.Wanted]:
     wanted = {(card.picture.file, _MAIN_SIDE) for card in cards}
     return wanted | {(one.file, _EVIDENCE_SIDE) for card in cards for one in card.evidence}
 
 
 def prefetch(cards: Iterable[Card]) -> None:
-    pictures.prefetch(_wanted(list(cards)))
+    pictures.prefetch(_pictures_needed(list(cards)))
 
 
 def _as_json(cards: Sequence[Card], ids: Mapping[pictures.Wanted, str | None]) -> list[Any]:
@@ -109,9 +109,9 @@ def _as_json(cards: Sequence[Card], ids: Mapping[pictures.Wanted, str | None]) -
     ]
 
 
-def delivered(cards: Sequence[Card], key: str) -> tuple[list[Any], dict[str, str]]:
+def serialise_cards(cards: Sequence[Card], key: str) -> tuple[list[Any], dict[str, str]]:
     """The cards for the component of this key, and the pictures that its tab does not have."""
-    ids, urls = pictures.deliver(_wanted(cards), events.reported(key, "lacking"))
+    ids, urls = pictures.deliver(_pictures_needed(cards), events.reported_value(key, "lacking"))
     return _as_json(cards, ids), urls
 
 
@@ -131,7 +131,7 @@ def gallery(
     A new `view` takes the keyboard, even with the same cards.
     """
     layout = {"width": width, "opens": opens, "page": page, "pages": pages}
-    drawn, urls = delivered(list(cards), key)
+    drawn, urls = serialise_cards(list(cards), key)
     data: dict[str, Any] = {"cards": drawn, "urls": urls, "view": repr(view)}
     data["follows"] = follows and follows._asdict()
     events.mount("gallery", key, data | layout, on_lacking_change=lambda: None)
@@ -153,10 +153,10 @@ def paged_gallery(
     def draw(shown: Sequence[Any], page: int, pages: int) -> None:
         gallery(map(make_card, shown), "paged", page=page, pages=pages, view=view, **options)
 
-    return paged(items, size, draw)
+    return paginate(items, size, draw)
 
 
-def paged(
+def paginate(
     items: Sequence[Any] | np.ndarray, size: int, draw: Callable[[Any, int, int], None]
 ) -> int:
     """Draw the pagination, and have `draw(shown, page, pages)` fill the place above it."""

@@ -5,20 +5,20 @@ import streamlit as st
 from annotator.ui.widgets.wording import for_page
 
 
-def _waiting() -> list[tuple[str, str]]:
+def _queue() -> list[tuple[str, str]]:
     return st.session_state.setdefault("toasts", [])
 
 
 def add(message: object, icon: str) -> None:
-    _waiting().append((for_page(message), icon))
+    _queue().append((for_page(message), icon))
 
 
 def are_waiting() -> bool:
-    return bool(_waiting())
+    return bool(_queue())
 
 
 def show() -> None:
-    waiting = _waiting()
+    waiting = _queue()
     while waiting:
         message, icon = waiting.pop(0)
         st.toast(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from annotator.ui.widgets import events
-from annotator.ui.widgets.gallery import Card, delivered, paged
+from annotator.ui.widgets.gallery import Card, paginate, serialise_cards
 
 
 class Choice(NamedTuple):
@@ -46,7 +46,7 @@ def triage(
 
     def draw(shown: Sequence[Any], page: int, pages: int) -> None:
         findings = make_findings(shown)
-        cards, urls = delivered([card for one in findings for card in one.cards], "triage")
+        cards, urls = serialise_cards([card for one in findings for card in one.cards], "triage")
         drawn = iter(cards)
         data = {
             "findings": [
@@ -57,4 +57,4 @@ def triage(
         layout = {"urls": urls, "view": repr(view), "page": page, "pages": pages, "opens": True}
         events.mount("triage", "triage", data | layout, on_lacking_change=lambda: None)
 
-    paged(items, size, draw)
+    paginate(items, size, draw)
