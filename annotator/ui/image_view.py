@@ -81,7 +81,7 @@ def _draw(view: View, image: str) -> None:
     except _UnfinishedError as waiting:
         with right.container(horizontal=True, vertical_alignment="center"):
             st.caption(plain(f"{waiting}…"), width="content")
-            st.button("Stop", key="stop image", size="small", on_click=view.shared.jobs.stop)
+            st.button("Stop", key="stop image", on_click=view.shared.jobs.stop)
     except InputError as error:
         right.warning(for_page(error))
         if isinstance(error, StoppedError):
@@ -117,16 +117,15 @@ def _tags(view: View, image: str) -> None:
         for other in SPLITS if collection.validation else (TRAIN, TEST):
             move = Move([(image, other)], reason=BY_HAND)
             if split and not is_excluded and view.shared.preview(move):
-                editing.button(view, move, f"Move to {other}", size="small")
+                editing.button(view, move, f"Move to {other}")
         editing.button(
             view,
             Exclude([(image, not is_excluded)], reason=BY_HAND),
             "Put back" if is_excluded else "Exclude",
-            size="small",
             help="An excluded image is left out of training, the audit and exports.",
         )
         own = (one for one in reversed(view.now.history) if one.is_own and one.is_only_on(image))
-        editing.undo_button(view, next(own, None), size="small", key="image")
+        editing.undo_button(view, next(own, None), key="image")
         st.page_link(SEARCH_PAGE, label=":primary[Find similar]", query_params={"like": image})
 
 
@@ -157,9 +156,7 @@ def _scores(view: View, image: str, row: int) -> None:
             raise _UnfinishedError(training[0].title)
         if untrained:
             label = f"Train the other {len(untrained)}"
-            st.button(
-                label, size="small", on_click=_train, args=[view.shared, view.study, untrained]
-            )
+            st.button(label, on_click=_train, args=[view.shared, view.study, untrained])
 
 
 def _train(shared: SharedCollection, study: Study, methods: list[str]) -> None:

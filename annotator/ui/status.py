@@ -21,11 +21,11 @@ def header(view: View) -> None:
         if not view.trained.collection.can_train:
             if last := editing.last_action(view.now):
                 st.markdown("Saved", width="content")
-                editing.undo_button(view, last, size="small", key="last")
+                editing.undo_button(view, last, key="last")
         elif pending := view.now.decisions_since(view.trained):
             st.markdown(f"Results predate **{counted(pending, 'decision')}**", width="content")
-            editing.undo_button(view, editing.last_action(view.now), size="small", key="last")
-            if st.button("Retrain", key="retrain", size="small", type="primary"):
+            editing.undo_button(view, editing.last_action(view.now), key="last")
+            if st.button("Retrain", key="retrain", type="primary"):
                 view.shared.retrain()
                 st.switch_page(RETRAIN_PAGE)
         _watch(view.shared, view.now.revision, view.trained.revision)

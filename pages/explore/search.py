@@ -74,9 +74,9 @@ def suggestions() -> None:
         "Type what a picture shows, in your own words. To search by an example, click any image "
         "in the dashboard and choose Find similar, or give an example file."
     )
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(key="offered-tags", horizontal=True, gap="xsmall"):
         for tag in elements.by_frequency(collection)[:TAGS_OFFERED]:
-            st.button(plain(tag), size="small", on_click=state.change, kwargs={"q": tag})
+            st.button(plain(tag), on_click=state.change, kwargs={"q": tag})
 
 
 def results(index: Index, text: str, picture: Thumbnail | None) -> None:
@@ -137,7 +137,6 @@ if asked.teach:
         )
         st.button(
             "Back to Search",
-            size="small",
             on_click=state.change,
             kwargs=dict.fromkeys(("teach", "kind", "like")),
         )

@@ -27,11 +27,11 @@ def steps() -> None:
     listed |= standing
     if not listed:
         elements.nothing_here("Nothing has been decided yet. Start with Review.")
-    rows = st.container(gap="xsmall")
+    rows = st.container(key="steps", gap="xsmall")
     page = controls.pagination(-(-len(listed) // STEPS_A_PAGE))
     for action in list(listed.values())[::-1][(page - 1) * STEPS_A_PAGE : page * STEPS_A_PAGE]:
         with rows.container(horizontal=True, vertical_alignment="center", wrap=False):
-            editing.undo_button(view, standing.get(action.id), size="small", key=action.id)
+            editing.undo_button(view, standing.get(action.id), key=action.id)
             text = plain(action.describe())
             text = text if action.id in standing else f":gray[~~{text}~~ undone]"
             details = plain(" · ".join(filter(None, [action.how, action.time])))
