@@ -38,7 +38,7 @@ class ReviewQueue:
     def __init__(self, audit: Auditor, kind: str, tag: str | None = None) -> None:
         collection, self.adds = audit.collection, kind != "wrong"
         self.kind = "missing" if self.adds else "wrong"
-        found = audit.ranked(self.kind, None, tag)
+        found = audit.rank_findings(self.kind, None, tag)
         found = found.take(collection.is_fully_tagged[found.rows] != (kind == UNTAGGED))
         if kind == UNTAGGED:
             found = found._replace(
@@ -57,7 +57,10 @@ class ReviewQueue:
         )
 
     def probabilities(self, verdicts: Iterable[Verdict]) -> np.ndarray:
-        """That each finding is real, given the decisions made since the audit, oldest first."""
+        """The probability that each finding is real.
+
+        It learns from `verdicts`, the decisions made since the audit, oldest first.
+        """
         answers = {
             self._position[image, tag]: present == self.adds
             for image, tag, present in verdicts
@@ -95,7 +98,10 @@ class ReviewQueue:
 def _terms(
     scores: np.ndarray, nearness: sparse.csr_array, is_real: np.ndarray, tallies: np.ndarray
 ) -> np.ndarray:
-    """`tallies` has, for each finding's tag, the surplus of real ones and its variance."""
+    """The regression's terms, a row a finding.
+
+    `tallies` has, for each finding's tag, the surplus of real ones and its variance.
+    """
     accepted, rejected = (
         (is_real @ nearness) ** _SATURATION,
         ((1 - is_real) @ nearness) ** _SATURATION,

@@ -28,7 +28,7 @@ _counting, _thread_counts = threading.Lock(), list[int]()
 _gpu = threading.Lock()  # Apple's backend crashes when two threads use it at once.
 
 
-def installed() -> bool:
+def is_installed() -> bool:
     return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
 
 
@@ -41,7 +41,7 @@ def device() -> str:
 
 
 def require_extra(purpose: str) -> None:
-    if not installed():
+    if not is_installed():
         raise InputError(
             f"{purpose} needs PyTorch and transformers. Install them with "
             f"{install_advice('deep')}, or use {option('features', 'classic')}."
@@ -59,7 +59,7 @@ def loader(kind: str, encoder: "Encoder", **options: Any) -> Callable[..., Any]:
     return partial(load, encoder.repository, revision=encoder.revision, **options)
 
 
-def pretrained(kind: str, encoder: "Encoder") -> Any:
+def load_pretrained(kind: str, encoder: "Encoder") -> Any:
     """The transformers class `kind` with the encoder's weights, downloaded the first time."""
     repository, load = encoder.repository, loader(kind, encoder)
     # Each layer of the download (hub, HTTP client, safetensors, tokenizers) has its own errors.
@@ -79,7 +79,10 @@ def pretrained(kind: str, encoder: "Encoder") -> Any:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Passes overlap, so each restores the count that the first of them found."""
+    """Keep torch to one thread.
+
+    Passes overlap, so each restores the count that the first of them found.
+    """
     import torch
 
     with _counting:
@@ -94,8 +97,8 @@ def _one_thread() -> Iterator[None]:
 
 
 @contextmanager
-def running(network: Any) -> Iterator[None]:
-    """One pass on one core: giving each core its own pass beats sharing them within a layer."""
+def inference_pass(network: Any) -> Iterator[None]:
+    """Run one pass on one core, which beats sharing the cores within a layer."""
     import torch
 
     checkpoint()
@@ -109,7 +112,7 @@ def forward(
 ) -> np.ndarray:
     import torch
 
-    with running(network):
+    with inference_pass(network):
         return pool(network(*(torch.from_numpy(one).to(network.device) for one in arguments)))
 
 
@@ -146,7 +149,7 @@ class Encoder(Extractor):
     def load(self) -> Any:
         # Kept in float32. On a CPU without VNNI, half precision is no faster, and int8 gains
         # 10 to 20% while the cosine with these vectors falls to 0.98 (DINOv2) or 0.94 (SigLIP).
-        return pretrained(self.model_class, self).to(device())
+        return load_pretrained(self.model_class, self).to(device())
 
     def network(self) -> Any:
         return _networks.remember(self.names, self.load)
@@ -156,7 +159,10 @@ class Encoder(Extractor):
         return ((resized / 255 - self.mean) / self.deviation).astype(np.float32).transpose(2, 0, 1)
 
     def describe(self, images: Sequence[Image.Image], learned: Learned) -> list[Descriptor]:
-        """Images share a pass, but nothing is padded or pooled, so none affects another."""
+        """A vector for each image.
+
+        Images share a pass, but nothing is padded or pooled, so none affects another.
+        """
         network, rows = self.network(), []
         for block in blocks(len(images), _IMAGES_PER_PASS):
             inputs = [self.pixels(image, self.input_size(image)) for image in images[block]]
@@ -183,9 +189,10 @@ class Dinov2(Encoder):
         return self.patch_side * round(side * stretch), self.patch_side * round(side / stretch)
 
     def pool(self, output: Any) -> np.ndarray:
-        """The middle layers' class tokens win back what the small input loses.
+        """Join the three vectors.
 
-        They vary little from image to image, hence their weight.
+        The middle layers' class tokens win back what the small input loses. They vary little from
+        image to image, hence their weight.
         """
         parts = [unit_rows(part.cpu().numpy()) for part in output]
         return np.hstack([parts[0], parts[1], 4 * parts[2]])

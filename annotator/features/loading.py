@@ -58,7 +58,10 @@ class _Part(NamedTuple):
 
 
 def default_specs(collection: Collection, *, for_text: bool = False) -> list[str]:
-    """With no tags to learn from, phrases are the way in. That default outlasts the first tags."""
+    """The features to use when none are named.
+
+    With no tags to learn from, phrases are the way in. That default outlasts the first tags.
+    """
     for_text = for_text or collection.origin.started_untagged
     return list(collection.features) or registry.offered(for_text=for_text)[:1]
 
@@ -79,7 +82,7 @@ def load_features(collection: Collection, specs: Sequence[str] = ()) -> Describe
 
 
 def features_so_far(collection: Collection, specs: Sequence[str]) -> Described:
-    """As `load_features`, less the images that another thread has yet to describe."""
+    """Load features as `load_features` does, less the images that are yet to be described."""
     with listening(None):
         return _load(collection, specs, compute=False)
 
@@ -199,7 +202,7 @@ def _text_space(
             return descriptor, None
         # A file may name a model on the Hub, but never a folder to load one from.
         is_own = encoder in described.recipe.names and checkpoints.is_pinned(encoder)
-        if encoders.installed() and (is_own or checkpoints.is_hub_name(encoder)):
+        if encoders.is_installed() and (is_own or checkpoints.is_hub_name(encoder)):
             try:
                 model = NamedModel.of(encoder, download=download)
                 if model.has_text_tower(download=download):
@@ -278,7 +281,7 @@ def _read(collection: Collection, spec: str) -> _Part:
     encoder = encoders.maker_of(stored.encoder, [one.values.shape[1] for one in descriptors])
     if encoder is None:
         return _Part(descriptors, failed, (origin.name,) * len(descriptors), stored.encoder or "")
-    if absent and encoders.installed() and _has_pictures(collection):
+    if absent and encoders.is_installed() and _has_pictures(collection):
         files = _files(collection)
         added, faults = extraction.describe(encoder, [files[row] for row in absent], {})
         failed = {absent[at]: reason for at, reason in faults.items()}

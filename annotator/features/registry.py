@@ -29,7 +29,7 @@ def is_encoder(name: str) -> bool:
 
 def can_compute(name: str) -> bool:
     """Whether what is installed can describe new images by this name in a recipe."""
-    return encoders.installed() if is_encoder(name) else name in NAMES
+    return encoders.is_installed() if is_encoder(name) else name in NAMES
 
 
 def available() -> list[str]:
@@ -48,7 +48,7 @@ def offered(*, for_text: bool = False) -> list[str]:
 
 
 def extractors(names: Sequence[str]) -> list[Extractor]:
-    """The classic descriptors among `names` become one extractor, as they share work."""
+    """The extractors behind `names`. The classic descriptors become one, as they share work."""
     found: list[Extractor] = [one for name, one in encoders.ENCODERS.items() if name in names]
     named = [NamedModel.of(name) for name in names if name not in NAMES]
     found += {one.names: one for one in named}.values()

@@ -9,7 +9,9 @@ from annotator.review.verdicts import decided, pair_matrix
 
 
 class CurrentTags:
-    """`learned` is a study's collection, made from the snapshot `trained`.
+    """The tags as they are now, on the learned rows and columns.
+
+    `learned` is a study's collection, made from the snapshot `trained`.
 
     Attributes
     ----------

@@ -30,7 +30,10 @@ class Untagged(NamedTuple):
 
 
 def untagged_probabilities(study: Study, model: Model) -> Untagged:
-    """An image of a subject that the method has never seen can get only taught tags."""
+    """Each tag's probability for the untagged images.
+
+    An image of a subject that the method has never seen can get only taught tags.
+    """
     collection, features = study.collection, study.features
     is_whole = collection.is_fully_tagged
     others = np.flatnonzero(~is_whole)
@@ -39,8 +42,8 @@ def untagged_probabilities(study: Study, model: Model) -> Untagged:
         probabilities = np.zeros((len(others), len(collection.tags)), np.float32)
     else:
         hierarchy = Dendrogram(Projection.fit(features)(features))
-        is_unseen = hierarchy.unseen(is_whole)[others] | model.is_unfamiliar(features[others])
-        probabilities = _smoothed(study, others, model.tagger.predict_proba(features[others]))
+        is_unseen = hierarchy.is_unseen(is_whole)[others] | model.is_unfamiliar(features[others])
+        probabilities = _smooth(study, others, model.tagger.predict_proba(features[others]))
         probabilities[is_unseen] = 0
     if model.taught and len(others):
         probabilities = model.taught.blended(features[others], probabilities, ~is_unseen)
@@ -48,8 +51,8 @@ def untagged_probabilities(study: Study, model: Model) -> Untagged:
     return Untagged(others[is_untagged], probabilities[is_untagged], is_unseen[is_untagged])
 
 
-def _smoothed(study: Study, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Drawn towards the tags or the probabilities of each image's nearest neighbours."""
+def _smooth(study: Study, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Draw probabilities towards the tags or probabilities of each image's nearest neighbours."""
     known = study.collection.labels.astype(np.float32).toarray()
     known[rows] = probabilities
     neighbours = study.space.neighbours(_NEIGHBOURS).rows[rows]

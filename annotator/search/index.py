@@ -43,8 +43,8 @@ class Candidates(NamedTuple):
     is_learned: bool = True
 
     @property
-    def expected(self) -> tuple[int, int]:
-        """Between which numbers of them probably have the tag.
+    def expected_range(self) -> tuple[int, int]:
+        """The range in which the number of these images that have the tag probably lies.
 
         How many hide among the many unlikely ones is little known, hence the width.
         """
@@ -128,7 +128,7 @@ class Index:
 
     @one_blas_thread()
     def search_like(self, file: Path) -> Candidates:
-        """By similarity to a picture that is not in the collection."""
+        """Rank by similarity to a picture that is not in the collection."""
         features, _, skipped = describe_files([file], self._recipe)
         if features is None:
             raise InputError(f"The example cannot be used: {skipped[0].reason}.")
@@ -162,7 +162,7 @@ class Index:
         if not text.strip():
             return "Give a tag or a phrase to search for."
         start = f"No image has the tag “{text}”, and"
-        if not encoders.installed():
+        if not encoders.is_installed():
             what = "SigLIP" if self.embeddings is None else "more than the common words shipped"
             return f"{start} finding it as a phrase needs {what}. Run {install_advice('deep')}."
         return f"{start} finding it as a phrase needs SigLIP. Give {option('features', 'siglip')}."

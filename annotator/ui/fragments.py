@@ -14,7 +14,10 @@ from annotator.wording import name_options_as_fields
 
 
 def live(draw: Callable[[], None]) -> Callable[[], None]:
-    """No click can interrupt it, Stop included, so long work belongs before it."""
+    """Make `draw` a fragment that handles its own events and errors.
+
+    No click can interrupt it, Stop included, so long work belongs before it.
+    """
 
     @st.fragment
     @wraps(draw)

@@ -38,7 +38,7 @@ class _UnfinishedError(Exception):
 
 
 def show_if_asked(view: View) -> None:
-    """The image is named in the URL, so that the view can be shared and survives a reload."""
+    """Open the image that the URL names, so that the view can be shared and survives a reload."""
     if (image := state.current().image) in view.now.collection.row_of:
         close = partial(state.change, image=None)
         st.dialog(plain(image), width="large", on_dismiss=close)(_draw)(view, image)
@@ -49,8 +49,11 @@ def show_if_asked(view: View) -> None:
 
 @st.fragment(run_every=_REFRESH_SECONDS)
 def _draw(view: View, image: str) -> None:
-    """Streamlit closes and reopens a dialog whenever the page runs, and typing would be lost. So
-    this redraws alone, and the page behind it catches up when it is closed."""
+    """Draw the dialog's contents.
+
+    Streamlit closes and reopens a dialog whenever the page runs, and typing would be lost. So this
+    redraws alone, and the page behind it catches up when it is closed.
+    """
     editing.handle_events(view)
     if state.current().image != image:
         st.rerun()
@@ -65,7 +68,7 @@ def _draw(view: View, image: str) -> None:
     with right:
         _tags(view, image)
     try:
-        _result(view.shared.described(view.specs))
+        _result(view.shared.features_job(view.specs))
         study = _result(view.shared.study(view.specs, view.trained))
         if (row := study.collection.row_of.get(image)) is None:
             raise InputError("This image is excluded or has no features, so it has no scores.")
@@ -77,7 +80,7 @@ def _draw(view: View, image: str) -> None:
     except _UnfinishedError as waiting:
         with right.container(horizontal=True, vertical_alignment="center"):
             st.caption(plain(f"{waiting}…"), width="content")
-            st.button("Stop", key="stop image", size="small", on_click=view.shared.jobs.stop)
+            st.button("Stop", key="stop image", on_click=view.shared.jobs.stop)
     except InputError as error:
         right.warning(plain(error))
         if isinstance(error, StoppedError):
@@ -85,7 +88,10 @@ def _draw(view: View, image: str) -> None:
 
 
 def _result(job: Job[Result]) -> Result:
-    """No click reaches a fragment while it waits, so a long job is looked at again later."""
+    """The job's result, if it comes soon.
+
+    No click reaches a fragment while it waits, so a long job is looked at again later.
+    """
     job.wanted_at = time.monotonic()
     if not job.finished.wait(_PATIENCE_SECONDS):
         raise _UnfinishedError(job.title)
@@ -110,16 +116,15 @@ def _tags(view: View, image: str) -> None:
         for other in SPLITS if collection.validation else (TRAIN, TEST):
             move = Move([(image, other)], reason=BY_HAND)
             if split and not is_excluded and view.shared.preview(move):
-                editing.button(view, move, f"Move to {other}", size="small")
+                editing.button(view, move, f"Move to {other}")
         editing.button(
             view,
             Exclude([(image, not is_excluded)], reason=BY_HAND),
             "Put back" if is_excluded else "Exclude",
-            size="small",
             help="An excluded image is left out of training, the audit and exports.",
         )
         own = (one for one in reversed(view.now.history) if one.is_own and one.is_only_on(image))
-        editing.undo_button(view, next(own, None), size="small", key="image")
+        editing.undo_button(view, next(own, None), key="image")
         st.page_link(SEARCH_PAGE, label=":primary[Find similar]", query_params={"like": image})
 
 
@@ -150,9 +155,7 @@ def _scores(view: View, image: str, row: int) -> None:
             raise _UnfinishedError(training[0].title)
         if untrained:
             label = f"Train the other {len(untrained)}"
-            st.button(
-                label, size="small", on_click=_train, args=[view.shared, view.study, untrained]
-            )
+            st.button(label, on_click=_train, args=[view.shared, view.study, untrained])
 
 
 def _train(shared: SharedCollection, study: Study, methods: list[str]) -> None:

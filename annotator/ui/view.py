@@ -28,7 +28,10 @@ Result = TypeVar("Result")
 
 @dataclass
 class View:
-    """`now` and `trained` are the shared collection's, held still for one run of the page."""
+    """What one run of a page shows.
+
+    `now` and `trained` are the shared collection's, held still for one run of the page.
+    """
 
     shared: SharedCollection
     specs: Specs
@@ -48,9 +51,9 @@ class View:
 
     @property
     def study(self) -> Study:
-        """Of the chosen features, with the tags as they were when last `trained`."""
+        """The study of the chosen features, with the tags as they were when last `trained`."""
         if self._study is None:
-            self.wait(self.shared.described(self.specs))
+            self.wait(self.shared.features_job(self.specs))
             self._study = self.wait(self.shared.study(self.specs, self.trained))
         return self._study
 
@@ -71,18 +74,18 @@ class View:
         return [(image, self.name_trained(tag), present) for image, tag, present in verdicts]
 
     @cached_property
-    def _renamed(self) -> dict[str, str]:
+    def _new_names(self) -> dict[str, str]:
         return self.now.renamed_since(self.trained)
 
     def name_now(self, tag: str) -> str:
         """What a tag that the models know is called by now."""
-        return self._renamed.get(tag, tag)
+        return self._new_names.get(tag, tag)
 
     def name_trained(self, tag: str) -> str:
-        return next((old for old, new in self._renamed.items() if new == tag), tag)
+        return next((old for old, new in self._new_names.items() if new == tag), tag)
 
     def with_names_now(self, text: str) -> str:
-        """A sentence of the audit's, in which tags stand in quotes."""
+        """Update the tags' names in a sentence of the audit's, where they stand in quotes."""
         return re.sub("(?<=“).*?(?=”)", lambda tag: self.name_now(tag[0]), text)
 
     def was_asked(self, task: Task, *arguments: Hashable) -> bool:

@@ -23,7 +23,7 @@ example = asked.like if asked.like in collection.row_of else None
 
 
 def ranking(index: Index, tag: str, phrase: str) -> Candidates:
-    """Ends the page if there is nothing to go by, with the way to get it."""
+    """Rank the images. With nothing to go by, end the page and say how to get something."""
     if index.siglip and needs_text_model(phrase):
         view.wait(view.shared.searching.text_model())
     examples = [example] if example in index.row_of and not asked.teach else []
@@ -34,7 +34,7 @@ def ranking(index: Index, tag: str, phrase: str) -> Candidates:
             return view.wait(view.shared.searching.like(index, upload.file))
         if example and not asked.teach:
             elements.nothing_here("This image has no features, or not yet.")
-        if index.siglip or not (encoders.installed() or "siglip" in collection.features):
+        if index.siglip or not (encoders.is_installed() or "siglip" in collection.features):
             elements.nothing_here(plain(error))
         st.info(
             f"No image has the tag “{plain(tag)}”. SigLIP's features can find any phrase. Unless "
@@ -73,9 +73,9 @@ def suggestions() -> None:
         "Type what a picture shows, in your own words. To search by an example, click any image "
         "in the dashboard and choose Find similar, or give an example file."
     )
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(key="offered-tags", horizontal=True, gap="xsmall"):
         for tag in elements.by_frequency(collection)[:TAGS_OFFERED]:
-            st.button(plain(tag), size="small", on_click=state.change, kwargs={"q": tag})
+            st.button(plain(tag), on_click=state.change, kwargs={"q": tag})
 
 
 def results(index: Index, text: str, picture: Thumbnail | None) -> None:
@@ -136,7 +136,6 @@ if asked.teach:
         )
         st.button(
             "Back to Search",
-            size="small",
             on_click=state.change,
             kwargs=dict.fromkeys(("teach", "kind", "like")),
         )

@@ -15,7 +15,7 @@ from annotator.writeback.exporting import ExportOptions
 
 @pytest.fixture(autouse=True)
 def deep(monkeypatch):
-    monkeypatch.setattr(encoders, "installed", lambda: True)
+    monkeypatch.setattr(encoders, "is_installed", lambda: True)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from annotator.audit.images.duplicates import Duplicates, linked
+from annotator.audit.images.duplicates import Duplicates, group_pairs
 from annotator.collection import SPLITS, Collection
 from annotator.utils.camera_raw import developed_rows
 
@@ -68,12 +68,15 @@ def group_of(
 def open_duplicates(
     audited: Collection, found: Duplicates, now: Collection | None = None
 ) -> Duplicates:
-    """Less the images that are excluded by `now`, the groups called fine, and raw files' twins."""
+    """The duplicates that are left to settle.
+
+    It leaves out the images that `now` excludes, the groups called fine, and raw files' twins.
+    """
     now = audited if now is None else now
     ends = developed_rows(audited.images)[found.pairs]
     is_out = np.array([image in now.excluded for image in audited.images], bool)
     stays = (ends[:, 0] != ends[:, 1]) & ~is_out[ends].any(axis=1)
-    groups, pairs, distances, _ = linked(len(audited), ends[stays], found.distances[stays])
+    groups, pairs, distances, _ = group_pairs(len(audited), ends[stays], found.distances[stays])
     is_open = np.array([(image, DUPLICATE) not in now.dismissed for image in audited.images], bool)
     stays = np.isin(groups[pairs[:, 0]], groups[is_open])
     return Duplicates(groups, pairs[stays], distances[stays], found.pictures)

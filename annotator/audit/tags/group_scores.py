@@ -32,7 +32,7 @@ _LEAST_PROBABILITY = 1e-30
 
 
 class GroupScores(NamedTuple):
-    """Columns are places in the group."""
+    """The findings within one exclusive group. Columns are places in the group."""
 
     missing: RankedPairs
     wrong: RankedPairs
@@ -66,7 +66,7 @@ class GroupEvidence:
         self.frequency = (weights @ self.given + 0.5) / (weights @ self.given + 0.5).sum()
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        """Features × images × classes."""
+        """The evidence on the images `rows`, as features × images × classes."""
         visual, near = self.visual, self.visual.neighbours.rows[rows]
         vote_weights = visual.vote_weights[rows] * np.exp(-3 * visual.gaps(rows))
         vote_weights /= vote_weights.sum(axis=1, keepdims=True) + 1e-9
@@ -91,7 +91,10 @@ class GroupEvidence:
         return np.pad(scores, ((0, 0), (0, int(self.has_none))))
 
     def _with_none(self, scores: np.ndarray) -> np.ndarray:
-        """Ridge is linear in its targets, so the last class's score is what the others leave."""
+        """Add the scores of the class of no tag, if the group has it.
+
+        Ridge is linear in its targets, so the last class's score is what the others leave.
+        """
         return np.column_stack([scores, 1 - scores.sum(axis=1)]) if self.has_none else scores
 
 
@@ -120,7 +123,7 @@ def score_group(
         _score_images(evidence, model, both_apply, np.arange(block.start, block.stop))
         for block in blocks(len(counts), at_once)
     ]
-    missing, wrong = (RankedPairs.merged(kind) for kind in zip(*parts, strict=True))
+    missing, wrong = (RankedPairs.merge(kind) for kind in zip(*parts, strict=True))
     is_estimable = evidence.recognisability[: len(members)] >= _LEAST_RECOGNISABILITY
     return GroupScores(missing, wrong, is_estimable & is_confident)
 
@@ -135,16 +138,19 @@ def _second_tag_ratio(logits: np.ndarray, given: np.ndarray) -> np.ndarray:
     return (given.shape[1] - 1) * (prior / np.maximum(1 - best_other, _LEAST_ROOM)).clip(0, 1)
 
 
-def _deserved(ratio: np.ndarray, both_apply: float) -> np.ndarray:
+def _second_tag_probability(ratio: np.ndarray, both_apply: float) -> np.ndarray:
     return both_apply * ratio / (both_apply * ratio + 1 - both_apply)
 
 
 def _share_that_deserve_both(logits: np.ndarray, given: np.ndarray) -> float:
-    """Among the images that break the group's rule, by expectation maximisation."""
+    """The share of the images with two of the group's tags that deserve both.
+
+    It is found by expectation maximisation.
+    """
     ratios = np.where(given, _second_tag_ratio(logits, given), np.inf).min(axis=1)
     share = _BOTH_APPLY
     for _ in range(50):
-        deserving = _deserved(ratios, share).sum() + _BOTH_APPLY * _BOTH_APPLY_IMAGES
+        deserving = _second_tag_probability(ratios, share).sum() + _BOTH_APPLY * _BOTH_APPLY_IMAGES
         share = deserving / (len(ratios) + _BOTH_APPLY_IMAGES)
     return share
 
@@ -158,7 +164,9 @@ def _score_images(
     # Summed from the other classes, as 1 - posterior would round the safest labels to a tie.
     doubt = rivals.sum(axis=1, keepdims=True) * given
     several = counts > 1
-    deserved = _deserved(_second_tag_ratio(logits[several], given[several]), both_apply)
+    deserved = _second_tag_probability(
+        _second_tag_ratio(logits[several], given[several]), both_apply
+    )
     doubt[several] = (1 - posterior[several]) * (1 - deserved)
 
     # A model that cannot recognise a class is no evidence against it.

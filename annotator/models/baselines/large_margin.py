@@ -47,7 +47,7 @@ def _bin_parts(own: np.ndarray, other: np.ndarray, measure: int, out: np.ndarray
 
 
 @_compiled
-def _weighted(
+def _weighted_sums(
     own: np.ndarray, values: np.ndarray, rows: np.ndarray, measure: int, weights: np.ndarray
 ) -> np.ndarray:
     """For each of `rows`, the sum over the bins of weight · part."""
@@ -62,7 +62,7 @@ def _weighted(
 
 
 @_compiled
-def _summed(
+def _bin_sums(
     own: np.ndarray, values: np.ndarray, rows: np.ndarray, measure: int, factors: np.ndarray
 ) -> np.ndarray:
     """For each bin, the sum over `rows` of factor · part."""
@@ -84,7 +84,9 @@ def _pairs(asking: Features, image: int, known: Features, rows: np.ndarray) -> l
 
 
 def _distances(pairs: list[tuple], weights: BinWeights) -> np.ndarray:
-    return np.sum([_weighted(*one, own) for one, own in zip(pairs, weights, strict=True)], axis=0)
+    return np.sum(
+        [_weighted_sums(*one, own) for one, own in zip(pairs, weights, strict=True)], axis=0
+    )
 
 
 def weighted_distances(
@@ -114,7 +116,10 @@ class Rivals(NamedTuple):
 
     @staticmethod
     def of(image: int, near: np.ndarray, labels: sparse.csr_array) -> "Rivals":
-        """Targets are the nearest images of each of its tags; impostors, of each other tag."""
+        """Choose an image's rivals.
+
+        Targets are the nearest images of each of its tags; impostors, of each other tag.
+        """
         theirs = labels[near]
         present = np.unique(theirs.indices)
         tags, is_own = theirs[:, present].toarray(), np.isin(present, labels[[image]].indices)
@@ -126,7 +131,7 @@ class Rivals(NamedTuple):
         return Rivals(near[chosen], int(is_target.sum()), overlaps)
 
     def slopes(self, distances: np.ndarray) -> np.ndarray:
-        """By each distance d, of Σ_q o_q·(pull·d_q + mean_r (1 − o_r)·[margin + d_q − d_r]₊).
+        """The derivatives by each d of Σ_q o_q·(pull·d_q + mean_r (1 − o_r)·[margin + d_q − d_r]₊).
 
         q is a target, r an impostor, and o the overlap.
         """
@@ -145,7 +150,10 @@ class _Weights:
         self._squares = np.zeros(count, np.float32)
 
     def step(self, gradient: np.ndarray, sizes: np.ndarray, rate: float, *, alike: bool) -> None:
-        """Σ values·`sizes` stays Σ `sizes`. `alike` gives all the values one step size."""
+        """Take one step.
+
+        Σ values·`sizes` stays Σ `sizes`. `alike` gives all the values one step size.
+        """
         if (total := self.values @ sizes) <= 0:
             return
         gradient = gradient - sizes * (gradient @ self.values / total)
@@ -158,7 +166,10 @@ class _Weights:
 def _learn(
     space: Space, labels: sparse.csr_array, near: np.ndarray, is_seen: np.ndarray
 ) -> BinWeights:
-    """By stochastic subgradient steps from JEC's distance, with only the `is_seen` images' tags."""
+    """Learn the weights from the `is_seen` images' tags.
+
+    It takes stochastic subgradient steps from JEC's distance.
+    """
     features, units = space.features, np.multiply(space.metric.scales, space.metric.shares)
     descriptors, bins = _Weights(len(units)), [_Weights(one.values.shape[1]) for one in features]
     # How much each bin usually adds to a distance, so that the distances keep their scale.
@@ -180,8 +191,8 @@ def _learn(
                 slopes = rivals.slopes(_distances(pairs, weights))
                 farthest = (np.arange(len(slopes)) == len(slopes) - 1).astype(np.float32)
                 for pair, gradient, size in zip(pairs, gradients, sizes, strict=True):
-                    gradient += _summed(*pair, slopes)
-                    size += _summed(*pair, farthest)
+                    gradient += _bin_sums(*pair, slopes)
+                    size += _bin_sums(*pair, farthest)
         overall = units * [own @ one.values for own, one in zip(gradients, bins, strict=True)]
         descriptors.step(overall, np.ones(len(units)), _DESCRIPTOR_RATE, alike=True)
         for one, gradient, size in zip(bins, gradients, sizes, strict=True):

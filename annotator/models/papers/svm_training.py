@@ -63,7 +63,10 @@ class Problems:
 @storable("LowRankSVMs")
 @dataclass(eq=False)
 class LowRankSVMs(LinearModel):
-    """Adds what the low-rank kernel misses between an image and the nearby support vectors."""
+    """SVMs on a low-rank kernel.
+
+    They add what it misses between an image and the nearby support vectors.
+    """
 
     basis: Nystrom
     space: LowRankSpace
@@ -91,7 +94,10 @@ def _on_factor(
     picks: tuple,
     tol: float,
 ) -> list[tuple]:
-    """The solver gets the exact diagonal alone, which keeps its kernel positive definite."""
+    """Solve a task's tags on the low-rank factor.
+
+    The solver gets the exact diagonal alone, which keeps its kernel positive definite.
+    """
     factor, correction = kernel
     diagonal, solved = np.maximum(correction.diagonal(), 0), []
     for column, rows in zip(*task, strict=True):
@@ -131,13 +137,13 @@ def _likely_support(factor: np.ndarray, by_tag: sparse.csc_array) -> list[np.nda
 
 
 def _in_tasks(problems: Problems, columns: np.ndarray) -> list[np.ndarray]:
-    """Common tags take longest: start them first, and deal them out evenly."""
+    """Deal the tags out evenly into tasks, the common ones first, as they take longest."""
     by_cost = columns[np.argsort(-np.diff(problems.by_tag.indptr)[columns], kind="stable")]
     count = -(-len(columns) // _TAGS_PER_TASK)
     return [by_cost[start::count] for start in range(count)]
 
 
-def _joined(chunks: list[np.ndarray], done: Iterable[list[tuple]]) -> tuple[Any, ...]:
+def _join_results(chunks: list[np.ndarray], done: Iterable[list[tuple]]) -> tuple[Any, ...]:
     """Weights, biases, scores and support vectors, with the tags in the order of their columns."""
     results = [result for part in done for result in part]
     ordered = (results[at] for at in np.argsort(np.concatenate(chunks)))
@@ -168,7 +174,7 @@ def train_on_kernel(
         problems, np.arange(problems.by_tag.shape[1]) if columns is None else columns
     )
     done = distribute(_on_kernel, chunks, kernel, problems, picks, tol, task=task)
-    return _joined(chunks, done)[:3]
+    return _join_results(chunks, done)[:3]
 
 
 def train(
@@ -201,5 +207,5 @@ def train(
     items = [(chunk, [subsets[column] for column in chunk]) for chunk in chunks]
     by_column = Approximation(factor, correction.tocsc())
     done = distribute(_on_factor, items, by_column, problems, picks, tol, task=task)
-    weights, biases, scores, support = _joined(chunks, done)
+    weights, biases, scores, support = _join_results(chunks, done)
     return LowRankSVMs(basis, weights, biases, space, sparse.vstack(support).T.tocsr()), scores

@@ -43,7 +43,10 @@ class _Files:
         self._modules |= {module} if module else set()
 
     def version(self) -> str:
-        """After an edit it is new, and the modules are dropped so that they are imported again."""
+        """The files' version.
+
+        After an edit it is new, and the modules are dropped so that they are imported again.
+        """
         if (now := {file: stamp(file) for file in list(self._stamps)}) != self._stamps:
             self._stamps, self._version = now, uuid.uuid4().hex
             for name in list(self._modules):
@@ -55,7 +58,10 @@ _FILES = _Files()
 
 
 def _needs_current_folder(package: str) -> bool:
-    """That may be a collection's folder, so it is not searched for the sake of a library."""
+    """Whether the package must be looked for in the current folder.
+
+    That may be a collection's folder, so it is not searched for the sake of a library.
+    """
     found = sys.modules.get(package) or find_spec(package)
     file = getattr(found, "__file__", None) or getattr(found, "origin", None)
     return not file or (_is_users(file) and Path(file).is_relative_to(Path.cwd()))
@@ -75,13 +81,16 @@ class UserCode:
         self._folders = [str(Path.cwd())] if is_local else []
 
     def version(self) -> str:
-        """Never the same in two processes: the code may read anything, so no result is reused."""
+        """The code's version, which is never the same in two processes.
+
+        The code may read anything, so no result is reused.
+        """
         return _FILES.version()
 
     def load(self) -> Any:
         self.version()
         importlib.invalidate_caches()
-        with self.running("the import"):
+        with self.reporting_errors("the import"):
             try:
                 module = importlib.import_module(self._module)
             except ModuleNotFoundError as error:
@@ -100,8 +109,8 @@ class UserCode:
             raise InputError(f"{self.spec}: {where} has no {self._name}.") from None
 
     @contextmanager
-    def running(self, action: str) -> Iterator[None]:
-        """An error within becomes an `InputError` with the last line of the user's own code."""
+    def reporting_errors(self, action: str) -> Iterator[None]:
+        """Turn an error within into an `InputError` with the last line of the user's own code."""
         known, writes_no_bytecode = set(sys.modules), sys.dont_write_bytecode
         sys.path.extend(self._folders)
         # Bytecode passes for fresh after an edit within the same second.
@@ -109,7 +118,9 @@ class UserCode:
         try:
             yield
         except (Exception, SystemExit) as error:
-            raise InputError(f"{self.spec}: {action} failed{self._explained(error)}") from error
+            raise InputError(
+                f"{self.spec}: {action} failed{self._describe_error(error)}"
+            ) from error
         finally:
             sys.dont_write_bytecode = writes_no_bytecode
             for folder in self._folders:
@@ -120,7 +131,7 @@ class UserCode:
                 ):
                     _FILES.watch(str(file), name)
 
-    def _explained(self, error: BaseException) -> str:
+    def _describe_error(self, error: BaseException) -> str:
         lines = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]
         message = str(error)
         if isinstance(error, SyntaxError) and error.filename:

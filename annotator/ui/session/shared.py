@@ -5,7 +5,6 @@ import time
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import TypeVar
 
 from annotator.collection import Collection, ReadOptions
@@ -19,7 +18,7 @@ from annotator.review.opening import open_review, source_path
 from annotator.review.snapshot import Snapshot
 from annotator.review.steps import Step
 from annotator.storage.home import data_folder
-from annotator.ui.session import tasks
+from annotator.ui.session import libraries, tasks
 from annotator.ui.session.jobs import Job, Jobs
 from annotator.ui.session.searching import Searching
 from annotator.ui.session.tasks import Task
@@ -38,7 +37,7 @@ OPENING = Jobs(kept=4)
 
 
 class SharedCollection:
-    """One for each open collection, shared by every tab.
+    """An open collection with its jobs, shared by every tab.
 
     Deciding changes `now` at once. Models and findings keep to `trained` until `retrain`.
     With `original`, saved decisions are set aside and no new one can be made.
@@ -53,7 +52,7 @@ class SharedCollection:
         self._studies: dict[tuple[Specs, int], Job[Study]] = {}
         self._lock = threading.Lock()
         self.jobs = Jobs()
-        self.searching = Searching(self.source.collection, self.jobs, self.described)
+        self.searching = Searching(self.source.collection, self.jobs, self.features_job)
         self._early_audit: Job | None = None
         self.audited: set[Specs] = set()  # The features with which an audit has been asked for.
         self.trained = self.now
@@ -82,7 +81,7 @@ class SharedCollection:
             return self.log.preview(step)
         return None
 
-    def unsettled(self, now: Snapshot) -> Unsettled:
+    def open_notices(self, now: Snapshot) -> Unsettled:
         if self._log is None:
             return [], [], []
         if self._unsettled is None or self._unsettled[0] is not now:
@@ -108,7 +107,7 @@ class SharedCollection:
                 self.previous, self.trained = self.trained, now
                 self._keep_studies(0)
 
-    def checked(self, snapshot: Snapshot) -> Job[Collection]:
+    def check_job(self, snapshot: Snapshot) -> Job[Collection]:
         """The snapshot less its missing and damaged images. The files are examined once."""
         source, title = self.source.collection, "Checking the images"
 
@@ -124,15 +123,18 @@ class SharedCollection:
         job.finished.wait()
         return job
 
-    def described(self, specs: Specs) -> Job[Described]:
+    def features_job(self, specs: Specs) -> Job[Described]:
         source = self.source.collection
-        return self.jobs.submit(
-            ("features", specs), "Preparing features", lambda: load_features(source, specs)
-        )
+
+        def describe() -> Described:
+            libraries.load()  # Every job that needs them waits for this one.
+            return load_features(source, specs)
+
+        return self.jobs.submit(("features", specs), "Preparing features", describe)
 
     def study(self, specs: Specs, snapshot: Snapshot) -> Job[Study]:
         """These features with the snapshot's tags. It waits for the features."""
-        features, key = self.described(specs), (specs, snapshot.revision)
+        features, key = self.features_job(specs), (specs, snapshot.revision)
 
         def prepare() -> Study:
             usable, values, recipe = features.result()
@@ -158,7 +160,7 @@ class SharedCollection:
         return job
 
     def _keep_studies(self, count: int) -> None:
-        """Each holds images × images matrices, so only those used last stay in memory."""
+        """Drop all but the `count` studies used last, as each holds images × images matrices."""
         old = {key: self._studies.pop(key) for key in list(self._studies)[: -count or None]}
         studies = {job.result() for job in old.values() if job.succeeded}
         self.jobs.forget(lambda key, _: key in old or not studies.isdisjoint(key))
@@ -169,7 +171,7 @@ class SharedCollection:
         return len(source) <= _WARMED_UP_TO and source.features.keys() >= set(specs)
 
     def _audit_if_idle(self, study: Study, after_seconds: float = 0) -> bool:
-        """False if other work was in the way, or came to be."""
+        """Run the audit for Overview. Return False if other work was in the way, or came to be."""
         time.sleep(after_seconds)
         for task in _FOR_OVERVIEW:
             if not self.jobs.is_idle:
@@ -194,7 +196,6 @@ class SharedCollection:
                 try:
                     study = self.study(specs, self.trained).result()
                     self.submit(study, tasks.tolerance).result()
-                    import_module("sklearn")  # Every method needs it, so it is never in the way.
                     self._audit_if_idle(study)
                 finally:
                     self.audited.add(specs)
@@ -210,9 +211,10 @@ class SharedCollection:
 def open_shared(
     source: str, options: ReadOptions, *, original: bool = False, look: bool = False
 ) -> Job[SharedCollection]:
-    """The source is read once, and again when it has changed on disk, or after a failure.
+    """The job that opens a collection for all tabs.
 
-    Changes are noticed in the background, unless asked to `look` now.
+    The source is read once, and again when it has changed on disk, or after a failure. Changes are
+    noticed in the background, unless asked to `look` now.
     """
 
     def read() -> SharedCollection:

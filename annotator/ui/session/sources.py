@@ -23,13 +23,13 @@ _OFFERED = 10
 _previews = Jobs(kept=2)
 
 
-def launched(arguments: str | None) -> tuple[Recent, bool]:
+def launch_arguments(arguments: str | None) -> tuple[Recent, bool]:
     """What `annotator app` was asked to open, as JSON, and whether with --original."""
-    return _launched(arguments or "{}", data_folder())
+    return _read_launch_arguments(arguments or "{}", data_folder())
 
 
 @cache
-def _launched(arguments: str, _store: Path) -> tuple[Recent, bool]:
+def _read_launch_arguments(arguments: str, _store: Path) -> tuple[Recent, bool]:
     given = json.loads(arguments)
     options, source = given.get("options") or {}, given.get("collection", DEMO.source)
     if options.get("images"):
@@ -45,19 +45,22 @@ def launched_methods(arguments: str | None) -> list[str]:
     return json.loads(arguments or "{}").get("methods", [])
 
 
-def saved(source: str) -> Recent | None:
+def saved_entry(source: str) -> Recent | None:
     return next((entry for entry in recent_collections(None) if entry.source == source), None)
 
 
 def with_saved(source: str, options: ReadOptions, features: tuple[str, ...] = ()) -> Recent:
-    """What is not given is as when the source was last opened."""
-    last = saved(source) or Recent(source, options, features)
+    """An entry for the source, in which what is not given is as when it was last opened."""
+    last = saved_entry(source) or Recent(source, options, features)
     given = {name: value for name, value in vars(options).items() if value is not None}
     return Recent(source, replace(last.options, **given), features or last.features)
 
 
 def known_collections(first: Recent, asked: str) -> dict[str, Recent]:
-    """By source, each as it was last opened: `first`, the recent ones, `asked` and the demo."""
+    """The collections on offer, by source: `first`, the recent ones, `asked` and the demo.
+
+    Each is as it was last opened.
+    """
     every = recent_collections(None)
     recent = [*every[:_OFFERED], *(entry for entry in every if entry.source == asked)]
     known = {first.source: first} | dict(sorted((entry.source, entry) for entry in set(recent)))
@@ -66,7 +69,7 @@ def known_collections(first: Recent, asked: str) -> dict[str, Recent]:
 
 
 def by_short_name(name: str) -> str | None:
-    """Older bookmarks name a collection by the end of its path, which must leave no doubt."""
+    """The recent source whose path ends in `name`, if only one does. Older bookmarks name it so."""
     names = short_names([entry.source for entry in recent_collections(None)])
     return next((source for source, short in names.items() if short == name), None)
 

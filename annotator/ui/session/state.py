@@ -19,7 +19,10 @@ _SECONDS_IN_FLIGHT = 2
 
 @dataclass(frozen=True)
 class ViewState:
-    """Each field is a parameter of the URL. None stands for its control's default."""
+    """What a tab shows.
+
+    Each field is a parameter of the URL. None stands for its control's default.
+    """
 
     collection: str | None = None
     features: str | None = None
@@ -61,12 +64,12 @@ class ViewState:
 
     @classmethod
     def parse(cls, query: Query) -> Self:
-        """A value that cannot be read is left out, like a parameter that is not ours."""
+        """Read the state from a URL's query, less unreadable values and parameters not ours."""
         values = {}
         for one in fields(cls):
             if texts := query.get(one.name.removesuffix("_")):
                 with suppress(ValueError):
-                    values[one.name] = _parsed(get_args(one.type)[0], texts)
+                    values[one.name] = _parse_value(get_args(one.type)[0], texts)
         return cls(**values)
 
     def as_query(self) -> Query:
@@ -74,7 +77,7 @@ class ViewState:
         return {name.removesuffix("_"): _texts(value) for name, value in given.items()}
 
 
-def _parsed(kind: Any, texts: list[str]) -> Any:
+def _parse_value(kind: Any, texts: list[str]) -> Any:
     if kind == tuple[str, ...]:
         return tuple(filter(None, texts))
     if kind is bool:
@@ -111,7 +114,10 @@ def begin(is_new_page: bool) -> None:
 
 
 def change(**values: Any) -> None:
-    """What the user chose. Another collection drops every filter, and another filter the page."""
+    """Record what the user chose.
+
+    Another collection drops every filter, and another filter the page.
+    """
     held = current()
     if values.get("collection", held.collection) != held.collection:
         held = ViewState(method=held.method, tab=held.tab)
@@ -122,12 +128,12 @@ def change(**values: Any) -> None:
 
 
 def settle(**values: Any) -> None:
-    """What is shown in place of a value that was not given, or cannot be had."""
+    """Record what is shown in place of a value that was not given, or cannot be had."""
     st.session_state["view state"] = replace(current(), **values)
     _publish()
 
 
-def kept(name: str, subject: object, make: Callable[[], Value]) -> Value:
+def remember(name: str, subject: object, make: Callable[[], Value]) -> Value:
     """A value of this tab's that is not in the URL, made anew whenever its subject changes."""
     if name not in st.session_state or st.session_state[name][0] != subject:
         st.session_state[name] = subject, make()
@@ -135,18 +141,18 @@ def kept(name: str, subject: object, make: Callable[[], Value]) -> Value:
 
 
 def from_first_page(name: str, subject: object, value: Value) -> Value:
-    """As `kept`, for what a list is drawn from: a new list starts at its first page."""
+    """Remember what a list is drawn from, and start a new list at its first page."""
 
     def start() -> Value:
         settle(page=None)
         return value
 
-    return kept(name, subject, start)
+    return remember(name, subject, start)
 
 
 def _publish() -> None:
     if (old := _url()) != (new := current().as_query()):
-        st.session_state["replaced urls"] = [*_lately_replaced(), (time.monotonic(), old)]
+        st.session_state["replaced urls"] = [*_recently_replaced_urls(), (time.monotonic(), old)]
         st.query_params.from_dict(new)
 
 
@@ -154,13 +160,15 @@ def _url() -> Query:
     return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
-def _lately_replaced() -> list[tuple[float, Query]]:
+def _recently_replaced_urls() -> list[tuple[float, Query]]:
     since = time.monotonic() - _SECONDS_IN_FLIGHT
     return [one for one in st.session_state.get("replaced urls", []) if one[0] > since]
 
 
 def _is_outdated(query: Query) -> bool:
-    context = get_script_run_ctx()
-    if "collection" not in query or (context and context.is_history_navigation):
+    """Whether the browser sent this URL before it heard of a change, and not by going Back."""
+    # No public interface tells the two apart. Without this flag, only a quick Back is lost.
+    is_back_or_forward = getattr(get_script_run_ctx(), "is_history_navigation", False)
+    if "collection" not in query or is_back_or_forward:
         return False
-    return any(query == old for _, old in _lately_replaced())
+    return any(query == old for _, old in _recently_replaced_urls())

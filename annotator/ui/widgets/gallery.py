@@ -21,9 +21,10 @@ class Thumbnail(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """Accepting makes the tag `present` on the card's image; rejecting confirms the opposite.
+    """A change of tags that a card asks about.
 
-    In a swap, the tag `swap` gets the other answer.
+    Accepting makes the tag `present` on the card's image; rejecting confirms the opposite. In a
+    swap, the tag `swap` gets the other answer.
     """
 
     tag: str
@@ -41,7 +42,10 @@ class Tick(NamedTuple):
 
 
 class Follows(NamedTuple):
-    """The slider of this label stands at `value`. The `subject` names its previews."""
+    """The slider that a gallery follows.
+
+    The slider of this label stands at `value`. The `subject` names its previews.
+    """
 
     slider: str
     value: int
@@ -50,8 +54,11 @@ class Follows(NamedTuple):
 
 @dataclass
 class Card:
-    """`rows` maps a heading to chips, each a tag and its kind: focus, machine, correct, extra
-    or missed."""
+    """One image in a gallery.
+
+    `rows` maps a heading to chips, each a tag and its kind: focus, machine, correct, extra or
+    missed.
+    """
 
     picture: Thumbnail
     title: str = ""
@@ -72,13 +79,13 @@ def _chips(kinds: Mapping[str, str]) -> list[dict[str, str]]:
     return chips
 
 
-def _wanted(cards: Sequence[Card]) -> set[pictures.Wanted]:
+def _pictures_needed(cards: Sequence[Card]) -> set[pictures.Wanted]:
     wanted = {(card.picture.file, _MAIN_SIDE) for card in cards}
     return wanted | {(one.file, _EVIDENCE_SIDE) for card in cards for one in card.evidence}
 
 
 def prefetch(cards: Iterable[Card]) -> None:
-    pictures.prefetch(_wanted(list(cards)))
+    pictures.prefetch(_pictures_needed(list(cards)))
 
 
 def _as_json(cards: Sequence[Card], ids: Mapping[pictures.Wanted, str | None]) -> list[Any]:
@@ -102,9 +109,9 @@ def _as_json(cards: Sequence[Card], ids: Mapping[pictures.Wanted, str | None]) -
     ]
 
 
-def delivered(cards: Sequence[Card], key: str) -> tuple[list[Any], dict[str, str]]:
+def serialise_cards(cards: Sequence[Card], key: str) -> tuple[list[Any], dict[str, str]]:
     """The cards for the component of this key, and the pictures that its tab does not have."""
-    ids, urls = pictures.deliver(_wanted(cards), events.reported(key, "lacking"))
+    ids, urls = pictures.deliver(_pictures_needed(cards), events.reported_value(key, "lacking"))
     return _as_json(cards, ids), urls
 
 
@@ -124,7 +131,7 @@ def gallery(
     A new `view` takes the keyboard, even with the same cards.
     """
     layout = {"width": width, "opens": opens, "page": page, "pages": pages}
-    drawn, urls = delivered(list(cards), key)
+    drawn, urls = serialise_cards(list(cards), key)
     data: dict[str, Any] = {"cards": drawn, "urls": urls, "view": repr(view)}
     data["follows"] = follows and follows._asdict()
     events.mount("gallery", key, data | layout, on_lacking_change=lambda: None)
@@ -146,13 +153,13 @@ def paged_gallery(
     def draw(shown: Sequence[Any], page: int, pages: int) -> None:
         gallery(map(make_card, shown), "paged", page=page, pages=pages, view=view, **options)
 
-    return paged(items, size, draw)
+    return paginate(items, size, draw)
 
 
-def paged(
+def paginate(
     items: Sequence[Any] | np.ndarray, size: int, draw: Callable[[Any, int, int], None]
 ) -> int:
-    """Has `draw(shown, page, pages)` fill the place above the pagination."""
+    """Draw the pagination, and have `draw(shown, page, pages)` fill the place above it."""
     pages = max(-(-len(items) // size), 1)
     above = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
