@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from annotator.collection import Collection
+from annotator.review.dependence import require_no_void_rule
 from annotator.review.log import ReviewLog
 from annotator.review.recognition.pictures import Pictures
 from annotator.review.snapshot import Action, Snapshot
-from annotator.review.steps import Move, Step, replay
+from annotator.review.steps import Move, Step
 
 
 class MemoryLog(ReviewLog):
@@ -28,11 +29,12 @@ class MemoryLog(ReviewLog):
         now = self.snapshot()
         if not (wanted := [one for one in now.history if action in (None, one.id)]):
             return None
+        require_no_void_rule(self.start, now, wanted[-1])
         self._advance(self.start, [step for step in now.steps if step.action != wanted[-1].id])
         return wanted[-1].describe()
 
     def _advance(self, base: Snapshot, steps: list[Step]) -> None:
-        collection = replay(base.collection, steps)
+        now = base.after(steps)
         if any(isinstance(step, Move) for step in steps):
-            collection = replace(collection, has_split=True)
-        self._recent[1:] = [Snapshot(collection, steps=[*base.steps, *steps])]
+            now = replace(now, collection=replace(now.collection, has_split=True))
+        self._recent[1:] = [now]

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 from annotator.errors import InputError
 from annotator.review import tracked
+from annotator.review.dependence import require_no_void_rule
 from annotator.review.edits import Verdict
 from annotator.review.recognition.pictures import Known, Pictures
 from annotator.review.snapshot import Action, Snapshot
-from annotator.review.steps import Decide, Rename, Speller, Step, replay, step_from_json
+from annotator.review.steps import Decide, Rename, Speller, Step, step_from_json
 from annotator.review.tracked import DROPPED, FOUND, Tracked
 from annotator.storage.database import store_file, transaction
-from annotator.storage.records import Records
+from annotator.storage.records import Mark, Records
 from annotator.utils import limits
 from annotator.utils.collector import collector_paused
 
@@ -40,9 +41,11 @@ class ReviewLog:
         self.images: dict[str, Tracked] = {}
         self._step_records = Records("steps", self.number)
         self._image_records = images or Records("images", self.number)
-        self._images_taken: int | None = None  # the seal of the records that `images` is of
+        self._images_taken: Mark | None = None
+        self._steps_taken: Mark | None = None
         self._name_of: dict[str, str] = {}
         self._steps: dict[int, Step] = {}  # by checksum
+        self._actions: set[str] = set()
         self._lock = threading.RLock()
         self._recent = [Snapshot(self.source)]
 
@@ -53,9 +56,10 @@ class ReviewLog:
             with transaction() as db:
                 self._image_records.refresh(db)
                 self._step_records.refresh(db)
-            if self._image_records.seal != self._images_taken:
+            if self._image_records.mark != self._images_taken:
                 self._take_images()
-            if self._step_records.seal != self._recent[-1].revision:
+            is_behind = self._step_records.seal != self._recent[-1].revision
+            if is_behind or self._step_records.mark != self._steps_taken:
                 self._take_steps()
             return self._recent[-1]
 
@@ -66,7 +70,10 @@ class ReviewLog:
         return self._recent[0]
 
     def record(self, *steps: Step) -> Action | None:
-        """Record steps as one to undo. None if they change nothing, or were recorded before."""
+        """Record steps as one action, which has the id of the first.
+
+        None if they change nothing, or if that action was recorded before or has been closed.
+        """
         before = self.snapshot()
         resolved = self._resolved(steps, before)
         if not resolved:
@@ -75,9 +82,16 @@ class ReviewLog:
         rows = (self.source.row_of.get(image) for step in resolved for image in step.touched())
         self.pictures.read([row for row in set(rows) if row is not None])
         with self.writing() as (db, now):
+            if db.execute("SELECT 1 FROM closed_actions WHERE id = ?", [steps[0].id]).fetchone():
+                return None
             resolved = resolved if now is before else self._resolved(steps, now)
             self.append(db, [replace(step, action=steps[0].id) for step in resolved])
         return Action(steps[0].id, resolved) if resolved else None
+
+    def close(self, action: str) -> None:
+        """See that this action is not recorded from now on, should it be sent again."""
+        with transaction(write=True) as db:
+            db.execute("INSERT OR IGNORE INTO closed_actions VALUES (?)", [action])
 
     def decide(self, verdicts: Iterable[Verdict], reason: str = "") -> Action | None:
         """Record, as one step, that each (image, tag, present) holds."""
@@ -85,7 +99,7 @@ class ReviewLog:
 
     def _resolved(self, steps: Sequence[Step], now: Snapshot) -> list[Step]:
         """The steps as they would be recorded, less whatever changes nothing."""
-        if steps and any(step.action == steps[0].id for step in now.steps):
+        if steps and steps[0].id in self._actions:
             return []
         current, resolved = now.collection, list[Step]()
         for step in steps:
@@ -97,12 +111,14 @@ class ReviewLog:
     def undo(self, action: str | None = None) -> str | None:
         """Take back an action, by default the reviewer's last, and say what it was.
 
-        None if there is no such action.
+        None if there is no such action. It is refused if a later rule would come to nothing.
         """
         with self.writing() as (db, now):
             wanted = [one for one in now.history if (one.id == action if action else one.is_own)]
             if not wanted:
                 return None
+            require_no_void_rule(self._recent[0], now, wanted[-1])
+            self.close(wanted[-1].id)
             records = self._step_records.by_id.items()
             ids = [id for id, record in records if record["action"] == wanted[-1].id]
             self._step_records.put(db, dict.fromkeys(ids))
@@ -158,15 +174,16 @@ class ReviewLog:
         self, db: sqlite3.Connection, steps: Sequence[Step], absent: Mapping[str, Known] = {}
     ) -> None:
         """Store steps unchecked, within `writing`. `absent` has the images that are not here."""
-        ref_of = {name: one.ref for name, one in self.images.items()}
-        new = []
+        ref_of, new = {}, []
         for name in dict.fromkeys(image for step in steps for image in step.touched()):
-            if name not in ref_of:
-                ref_of[name] = ref = uuid.uuid4().hex[:12]
-                if name in absent:
-                    new.append(Tracked(ref, absent[name].name, absent[name].key))
-                else:
-                    new.append(Tracked(ref, name).at(self.pictures, self.source.row_of[name]))
+            if name in self.images:
+                ref_of[name] = self.images[name].ref
+                continue
+            ref_of[name] = ref = uuid.uuid4().hex[:12]
+            if name in absent:
+                new.append(Tracked(ref, absent[name].name, absent[name].key))
+            else:
+                new.append(Tracked(ref, name).at(self.pictures, self.source.row_of[name]))
         if new and not self.images:
             listed = {"stamps": tracked.listing(self.pictures), "read_at": 0, "merged": None}
             Records("listings", self.number).refresh(db).set_only(db, listed)
@@ -176,40 +193,53 @@ class ReviewLog:
             self._take_images()
 
     def _take_images(self) -> None:
-        """An image keeps the name that it had here, as `source` is not read again."""
-        self._images_taken = self._image_records.seal
-        records = [Tracked(*record) for record in self._image_records.by_id.values()]
-        old = {one.ref: self._name_of[one.ref] for one in records if one.ref in self._name_of}
-        self._name_of, taken, placed, dropped = old, set(old.values()), [], []
-        for one in records:
-            if one.ref not in old:
-                is_listed = one.name in self.as_read.row_of
-                is_free = one.name not in taken
-                if is_free and one.status == DROPPED and not is_listed:
-                    dropped.append(one)
-                elif not (is_free and one.status == FOUND and is_listed):
-                    self._name_of[one.ref] = tracked.not_found(one.name)
-                    continue
-                self._name_of[one.ref] = one.name
-                taken.add(one.name)
-                placed.append((one.name, one))
-        self.images = {self._name_of[one.ref]: one for one in records}
+        """Place the images that are newly tracked. The others keep the names that they had here."""
+        records = self._image_records
+        appended, self._images_taken = records.appended_since(self._images_taken), records.mark
+        new = [
+            Tracked(*records.by_id[id]) for id in (records.by_id if appended is None else appended)
+        ]
+        if appended is None:
+            self.images = {self._name_of[one.ref]: one for one in new if one.ref in self._name_of}
+            self._name_of = {one.ref: name for name, one in self.images.items()}
+        placed, dropped = [], []
+        for one in (one for one in new if one.ref not in self._name_of):
+            name, is_free = one.name, one.name not in self.images
+            is_listed = name in self.as_read.row_of
+            if is_free and one.status == DROPPED and not is_listed:
+                dropped.append(one)
+                placed.append((name, one))
+            elif is_free and one.status == FOUND and is_listed:
+                placed.append((name, one))
+            else:
+                name = tracked.not_found(name)
+            self._name_of[one.ref], self.images[name] = name, one
         start = tracked.with_dropped(self._recent[0].collection, dropped)
         self.as_read = tracked.with_dropped(self.as_read, dropped)
         if (start := tracked.before_review(start, placed)) is not self._recent[0].collection:
             self._recent = [Snapshot(start)]
 
     def _take_steps(self) -> None:
-        records, old = self._step_records, self._steps
-        self._steps = {
-            checksum: old.get(checksum) or self._parsed(records.by_id[id])
-            for id, checksum in records.checksums.items()
-        }
-        steps = list(self._steps.values())
-        while (base := self._recent[-1]).steps != steps[: len(base.steps)]:
-            self._recent.pop()
-        if added := steps[len(base.steps) :]:
-            self._recent.append(Snapshot(replay(base.collection, added), records.seal or 0, steps))
+        """Replay the new steps, over the latest snapshot whose own steps all still stand."""
+        records, base = self._step_records, self._recent[-1]
+        appended = records.appended_since(self._steps_taken)
+        if appended is not None and base.length + len(appended) == len(records.by_id):
+            new = {records.checksums[id]: self._parsed(records.by_id[id]) for id in appended}
+            self._steps |= new
+            added = list(new.values())
+        else:
+            self._steps = {
+                checksum: self._steps.get(checksum) or self._parsed(records.by_id[id])
+                for id, checksum in records.checksums.items()
+            }
+            steps = list(self._steps.values())
+            while (base := self._recent[-1]).steps != steps[: base.length]:
+                self._recent.pop()
+            self._actions, added = {step.action for step in base.steps}, steps[base.length :]
+        self._actions.update(step.action for step in added)
+        self._steps_taken = records.mark
+        if added:
+            self._recent.append(base.after(added, records.seal or 0))
             del self._recent[1:-_SNAPSHOTS_KEPT]
         elif base.revision != records.seal:  # The same steps, stored anew.
             self._recent[-1] = replace(base, revision=records.seal or 0)

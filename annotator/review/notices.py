@@ -68,7 +68,7 @@ def unplaced(log: ReviewLog) -> list[Unplaced]:
     now = log.snapshot()
     lost = {
         name: one
-        for name, one in log.images.items()
+        for name, one in log.images.copy().items()  # Another thread may be adding to it.
         if one.status != DROPPED and name not in now.collection.row_of
     }
     own = (step for step in now.steps if lost and not isinstance(step, SourceEdit))

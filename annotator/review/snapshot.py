@@ -13,7 +13,8 @@ from scipy import sparse
 from annotator.collection import Collection, Skipped
 from annotator.errors import InputError
 from annotator.review.edits import Verdict, rows_with
-from annotator.review.steps import Rename, SourceEdit, Step
+from annotator.review.renames import Renames
+from annotator.review.steps import Rename, SourceEdit, Step, replay
 from annotator.review.verdicts import decided, verdicts_on
 from annotator.wording import counted
 
@@ -63,7 +64,20 @@ class Snapshot:
 
     collection: Collection
     revision: int = 0
-    steps: Sequence[Step] = field(default_factory=list)
+    # Its steps begin this list, which later snapshots go on with, so that none copies the log.
+    _log: list[Step] = field(default_factory=list, repr=False)
+    length: int = 0
+
+    @cached_property
+    def steps(self) -> Sequence[Step]:
+        return self._log[: self.length]
+
+    def after(self, steps: Sequence[Step], revision: int = 0) -> Snapshot:
+        """The snapshot that these further steps lead to."""
+        collection = replay(self.collection, steps)
+        log = self._log if len(self._log) == self.length else list(self.steps)
+        log += steps
+        return Snapshot(collection, revision, log, len(log))
 
     @cached_property
     def history(self) -> list[Action]:
@@ -139,17 +153,13 @@ class Snapshot:
         known = {step.id for step in other.steps}
         return [pair for step in self.steps if step.id not in known for pair in step.pairs]
 
+    @cached_property
+    def renames(self) -> Renames:
+        return Renames([step for step in self.steps if isinstance(step, Rename)], self.collection)
+
     def renamed_since(self, other: Snapshot, *, with_merges: bool = False) -> dict[str, str]:
         """The tags of `other` that have another name here, by renames made or undone."""
-        here, there = ({step.id for step in one.steps} for one in (self, other))
-        undone = [s for s in reversed(other.steps) if isinstance(s, Rename) and s.id not in here]
-        made = [step for step in self.steps if isinstance(step, Rename) and step.id not in there]
-        # After an undone merge the target is still there under its own name.
-        renames = [(step.target, step.tag) for step in undone if not step.merges]
-        renames += [(step.tag, step.target) for step in made if with_merges or not step.merges]
-        names: dict[str, str] = {}
-        for old, new in renames:
-            names = {old: new} | {tag: new if name == old else name for tag, name in names.items()}
+        names = self.renames.changes_since(other.renames, with_merges=with_merges)
         return {tag: name for tag, name in names.items() if tag in other.collection.column_of}
 
     def decisions_since(self, other: Snapshot) -> int:

@@ -186,7 +186,7 @@ class Decide(_Pairs):
         if len(self.verdicts) == len(tags) == len(answers) == 2 and len(images) == 1:
             tag_that_is = {present: tag for _, tag, present in self.verdicts}
             return f"“{tag_that_is[True]}”, not “{tag_that_is[False]}”, on {min(images)}"
-        what = f"“{min(tags)}”" if len(tags) == 1 else f"{len(tags):,} tags"
+        what = f"“{min(tags)}”" if len(tags) == 1 else f"{len(self.verdicts):,} tags"
         verb = "decided" if len(answers) == 2 else "confirmed" if True in answers else "ruled out"
         return f"{what} {verb} on {_where(images)}"
 

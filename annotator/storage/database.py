@@ -21,6 +21,10 @@ _UNUSABLE = {
 _writing: ContextVar[sqlite3.Connection | None] = ContextVar("writing", default=None)
 
 
+class StoreError(InputError):
+    """The store cannot be used as it is. What was asked of it may be asked again later."""
+
+
 def store_file() -> Path:
     return data_folder() / "reviews.sqlite"
 
@@ -49,11 +53,11 @@ def transaction(*, write: bool = False) -> Iterator[sqlite3.Connection]:
             db.execute("COMMIT")
     except (OSError, sqlite3.DatabaseError, UnicodeDecodeError) as error:
         if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 255 in _UNUSABLE:
-            raise InputError(
+            raise StoreError(
                 f"{file}: the review store cannot be used ({error}). Check its folder's free "
                 "space and permissions, or set ANNOTATOR_HOME to another folder."
             ) from error
-        raise InputError(
+        raise StoreError(
             f"{file}: the review store is damaged ({str(error)[:100]}) and was left as it is. "
             "Restore it from a backup, or move it aside to start without saved decisions."
         ) from error
@@ -94,7 +98,7 @@ def _check_version(db: sqlite3.Connection, file: Path) -> None:
             schema.MIGRATIONS[old](db)
         db.execute("COMMIT")
     if (version := _version(db)) > schema.VERSION:
-        raise InputError(
+        raise StoreError(
             f"{file}: the review store has version {version}, and this Annotator reads up to "
             f"{schema.VERSION}. It was left as it is; upgrade Annotator to open it."
         )

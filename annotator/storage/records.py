@@ -9,8 +9,11 @@ import json
 import sqlite3
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from itertools import islice
 from operator import xor
 from typing import Any, Self
+
+Mark = tuple[int, int]
 
 
 class Records:
@@ -24,27 +27,66 @@ class Records:
         self.checksums: dict[int, int] = {}
         self.by_id: dict[int, Any] = {}
         self.seal: int | None = None
+        self._whole_reads = 0
 
     def refresh(self, db: sqlite3.Connection) -> Self:
         stored = db.execute(
             "SELECT seal FROM seals WHERE name = ? AND collection = ?",
             (self._table, self._collection),
         ).fetchone()
-        if (seal := stored[0] if stored else 0) == self.seal:
-            return self
-        rows = f"FROM {self._table} WHERE collection = {self._collection}"
-        checksums = dict(db.execute(f"SELECT id, checksum {rows}"))
-        self._require(all(type(one) is int for one in (*checksums, *checksums.values())))
-        self._require(reduce(xor, checksums.values(), 0) == seal)
-        fresh = {}
-        if new := {id for id, one in checksums.items() if self.checksums.get(id) != one}:
-            for id, text in db.execute(f"SELECT id, record {rows} AND id >= ?", (min(new),)):
-                if id in new and self._checksum(id, text) == checksums[id]:
-                    fresh[id] = json.loads(text)
-            self._require(len(fresh) == len(new))
-        self.by_id = {id: fresh[id] if id in new else self.by_id[id] for id in sorted(checksums)}
-        self.checksums, self.seal = dict(sorted(checksums.items())), seal
+        seal = stored[0] if stored else 0
+        if seal != self.seal and not self._read_appended(db, seal):
+            self._read_whole(db, seal)
+        self.seal = seal
         return self
+
+    def _read_appended(self, db: sqlite3.Connection, seal: int) -> bool:
+        """Read the records after the last known one, if they alone account for the new seal."""
+        if self.seal is None:
+            return False
+        added = self._stored_checksums(db, after=next(reversed(self.checksums), 0))
+        if reduce(xor, added.values(), self.seal) != seal:
+            return False
+        self.by_id |= self._parsed(db, added)
+        self.checksums |= added
+        return True
+
+    def _read_whole(self, db: sqlite3.Connection, seal: int) -> None:
+        checksums = self._stored_checksums(db, after=0)
+        self._require(reduce(xor, checksums.values(), 0) == seal)
+        new = {id: one for id, one in checksums.items() if self.checksums.get(id) != one}
+        known = self.by_id | self._parsed(db, new)
+        self.by_id, self.checksums = {id: known[id] for id in checksums}, checksums
+        self._whole_reads += 1
+
+    def _stored_checksums(self, db: sqlite3.Connection, after: int) -> dict[int, int]:
+        checksums = dict(self._select(db, "checksum", after))
+        self._require(all(type(one) is int for one in (*checksums, *checksums.values())))
+        return checksums
+
+    def _parsed(self, db: sqlite3.Connection, checksums: Mapping[int, int]) -> dict[int, Any]:
+        rows = self._select(db, "record", min(checksums) - 1) if checksums else ()
+        sound = (row for row in rows if self._checksum(*row) == checksums.get(row[0]))
+        records = {id: json.loads(text) for id, text in sound}
+        self._require(len(records) == len(checksums))
+        return records
+
+    def _select(self, db: sqlite3.Connection, column: str, after: int) -> sqlite3.Cursor:
+        return db.execute(
+            f"SELECT id, {column} FROM {self._table} WHERE collection = ? AND id > ? ORDER BY id",
+            (self._collection, after),
+        )
+
+    @property
+    def mark(self) -> Mark:
+        """What has been read so far, for `appended_since`."""
+        return self._whole_reads, len(self.by_id)
+
+    def appended_since(self, mark: Mark | None) -> list[int] | None:
+        """The ids of the records added since then; None if earlier ones may have changed too."""
+        if mark is None or mark[0] != self._whole_reads:
+            return None
+        return list(islice(reversed(self.by_id), len(self.by_id) - mark[1]))[::-1]
 
     def add(self, db: sqlite3.Connection, records: Iterable[Any]) -> list[int]:
         [last] = db.execute(f"SELECT coalesce(max(id), 0) FROM {self._table}").fetchone()

@@ -27,6 +27,12 @@ def create(db: sqlite3.Connection) -> None:
     db.execute(
         "CREATE TABLE IF NOT EXISTS feature_files (digest TEXT PRIMARY KEY, images TEXT NOT NULL)"
     )
+    _add_version_3(db)
+
+
+def _add_version_3(db: sqlite3.Connection) -> None:
+    """Add the table of closed actions. The records' new fields all have defaults."""
+    db.execute("CREATE TABLE closed_actions (id TEXT PRIMARY KEY) WITHOUT ROWID")
     db.execute(f"PRAGMA user_version = {VERSION}")
 
 
@@ -66,9 +72,4 @@ def migrate_from_1(db: sqlite3.Connection) -> None:
         Records("splits", number).add(db, filter(None, [splits[number]]))
 
 
-def migrate_from_2(db: sqlite3.Connection) -> None:
-    """Version 3 only gives records further fields, each of which has a default."""
-    db.execute(f"PRAGMA user_version = {VERSION}")
-
-
-MIGRATIONS = {1: migrate_from_1, 2: migrate_from_2}
+MIGRATIONS = {1: migrate_from_1, 2: _add_version_3}
