@@ -25,13 +25,17 @@ _IS_CHARTED = """() => [...document.querySelectorAll("[data-testid=stBidiCompone
 
 @contextmanager
 def serving(
-    home: Path, collection: str, features: Sequence[str] = (), checkout: Path | None = None
+    home: Path,
+    collection: str,
+    features: Sequence[str] = (),
+    checkout: Path | None = None,
+    port: int = 0,
 ) -> Iterator[tuple[str, int]]:
     """A fresh server on a free local port; yields its URL and its process number.
 
-    With a `checkout`, it runs the code of that folder.
+    With a `checkout`, it runs the code of that folder. A restart is given the same `port`.
     """
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "annotator", "app", str(collection), f"--port={port}"]
     environment = {"ANNOTATOR_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}

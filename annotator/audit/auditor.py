@@ -175,9 +175,14 @@ class Auditor:
         pairs = self.duplicates()
         return summary._replace(duplicates=len(pairs), leaks=int(pairs["straddles_split"].sum()))
 
-    def tag_summary(self) -> Summary:
-        """The summary without duplicates and leaks, for which every picture must be read."""
+    def tag_summary(self, is_open: Callable[..., np.ndarray] | None = None) -> Summary:
+        """The summary without duplicates and leaks, for which every picture must be read.
+
+        `is_open(rows, columns)` says which findings to count; by default, all.
+        """
         findings = {kind: self.rank_findings(kind, None, None) for kind in ("missing", "wrong")}
+        if is_open:
+            findings = {kind: one.take(is_open(*one[:2])) for kind, one in findings.items()}
         return summarise_tags(self.collection, self.tag_audit.is_estimable, findings)
 
     def duplicate_groups(self) -> list[DuplicateGroup]:

@@ -45,7 +45,6 @@ class ReviewQueue:
                 scores=found.scores / suggestion_weight(collection.is_fully_tagged)
             )
         self.found: RankedPairs = found.take(slice(_MOST_FINDINGS))
-        self._unlisted_faults = found.scores[_MOST_FINDINGS:].sum()
         self.images = [collection.images[row] for row in self.found.rows]
         self.tags = [collection.tags[column] for column in self.found.columns]
         self._position = {
@@ -79,10 +78,6 @@ class ReviewQueue:
         by_tag = np.zeros((self._numbers.shape[1], 2))
         np.add.at(by_tag, columns[decided], tallies)
         return expit(_terms(scores, nearness, is_real, by_tag[columns]) @ weights)
-
-    def faults_among(self, is_open: np.ndarray) -> int:
-        """The expected number of real findings, by the audit's own scores."""
-        return round(self.found.scores[is_open].sum() + self._unlisted_faults)
 
     def _nearness(self, decided: np.ndarray) -> sparse.csr_array:
         """Decisions × findings: how alike their images are, where their tag is the same."""

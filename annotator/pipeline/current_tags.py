@@ -39,23 +39,27 @@ class CurrentTags:
         self.labels: sparse.csr_array = current.labels[rows] @ to_learned
         self.is_tagged = current.is_fully_tagged[rows]
         self.settled = (decided(current)[rows] @ to_learned) + (self.labels != learned.labels)
+        self._is_included = ~np.isin(rows, [current.row_of[image] for image in current.excluded])
+        own = now.renamed_since(trained)
+        self._stands = np.array(
+            [current.tag_key(own.get(tag, tag)) in spelling for tag in learned.tags], bool
+        )
 
     def has(self, column: int) -> np.ndarray:
         return self.labels[:, [column]].toarray()[:, 0]
 
     def tells_apart(self, tag: str, other: str) -> bool:
         """Whether two learned tags both remain, and some image has the first without the second."""
-        if not (self.name_of[tag] and self.name_of[other]):
+        columns = [self._learned.column_of[one] for one in (tag, other)]
+        if not self._stands[columns].all():
             return False
-        first, second = (self.has(self._learned.column_of[one]) for one in (tag, other))
+        first, second = map(self.has, columns)
         return bool((first & ~second).any())
 
-    def verdicts(self) -> dict[str, dict[str, bool]]:
-        """The `settled` pairs in the form of `Collection.verdicts`, under the learned names."""
-        verdicts: dict[str, dict[str, bool]] = {}
-        rows, columns = self.settled.nonzero()
-        answers = self.labels[rows, columns] if len(rows) else []
-        for row, column, present in zip(rows, columns, answers, strict=True):
-            tag, image = self._learned.tags[column], self._learned.images[row]
-            verdicts.setdefault(self._learned.tag_key(tag), {})[image] = bool(present)
-        return verdicts
+    def is_open(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Whether each of these pairs still awaits an answer.
+
+        One on an excluded image does not, nor one of a tag that has gone or been merged away.
+        """
+        is_open = self._is_included[rows] & self._stands[columns]
+        return is_open & ~self.settled[rows, columns] if len(rows) else is_open

@@ -78,15 +78,23 @@ class ReviewLog:
         resolved = self._resolved(steps, before)
         if not resolved:
             return None
-        # Pictures are read before other writers are locked out.
-        rows = (self.source.row_of.get(image) for step in resolved for image in step.touched())
-        self.pictures.read([row for row in set(rows) if row is not None])
+        self.read_pictures(resolved)
         with self.writing() as (db, now):
             if db.execute("SELECT 1 FROM closed_actions WHERE id = ?", [steps[0].id]).fetchone():
                 return None
             resolved = resolved if now is before else self._resolved(steps, now)
             self.append(db, [replace(step, action=steps[0].id) for step in resolved])
         return Action(steps[0].id, resolved) if resolved else None
+
+    def has(self, action: str) -> bool:
+        """Whether this action stands in the log."""
+        self.snapshot()
+        return action in self._actions
+
+    def read_pictures(self, steps: Iterable[Step]) -> None:
+        """Read what recording these steps will need, before other writers are locked out."""
+        rows = (self.source.row_of.get(image) for step in steps for image in step.touched())
+        self.pictures.read([row for row in set(rows) if row is not None])
 
     def close(self, action: str) -> None:
         """See that this action is not recorded from now on, should it be sent again."""

@@ -13,7 +13,7 @@ from scipy import sparse
 from annotator.collection import Collection, Skipped
 from annotator.errors import InputError
 from annotator.review.edits import Verdict, rows_with
-from annotator.review.renames import Renames
+from annotator.review.renames import Renames, TagId
 from annotator.review.steps import Rename, SourceEdit, Step, replay
 from annotator.review.verdicts import decided, verdicts_on
 from annotator.wording import counted
@@ -156,6 +156,11 @@ class Snapshot:
     @cached_property
     def renames(self) -> Renames:
         return Renames([step for step in self.steps if isinstance(step, Rename)], self.collection)
+
+    def name_after(self, step: Step, tag: str) -> str:
+        """The name now of a tag that an earlier step has under this one."""
+        before = (one for one in self.steps[: self.steps.index(step)] if isinstance(one, Rename))
+        return self.renames.name_of(TagId(tag, ["", *(one.id for one in before)][-1]))
 
     def renamed_since(self, other: Snapshot, *, with_merges: bool = False) -> dict[str, str]:
         """The tags of `other` that have another name here, by renames made or undone."""

@@ -6,7 +6,7 @@ from functools import wraps
 import streamlit as st
 
 from annotator.errors import InputError
-from annotator.ui import editing, image_view
+from annotator.ui import editing, image_view, undoing
 from annotator.ui.view import current
 from annotator.ui.widgets import toasts
 from annotator.ui.widgets.text import plain
@@ -23,9 +23,10 @@ def live(draw: Callable[[], None]) -> Callable[[], None]:
     @wraps(draw)
     def part() -> None:
         name_options_as_fields()
-        view = current()
+        view, was_asking = current(), undoing.is_asking()
         editing.handle_events(view)
-        if view.shared.now is not view.now or toasts.are_waiting():
+        is_behind = view.shared.newest.now is not view.now
+        if is_behind or toasts.are_waiting() or undoing.is_asking() != was_asking:
             st.rerun()
         try:
             if not st.session_state["frame shows image"]:

@@ -5,7 +5,7 @@ import uuid
 import streamlit as st
 
 from annotator.errors import InputError
-from annotator.ui import editing, image_view, sidebar, status
+from annotator.ui import editing, image_view, sidebar, status, undoing
 from annotator.ui.session import libraries, state
 from annotator.ui.session.shared import OPENING
 from annotator.ui.start import first_steps
@@ -37,6 +37,8 @@ def run(page: st.Page) -> None:
             status.header(view)
             st.session_state["frame shows image"] = bool(state.current().image)
             image_view.show_if_asked(view)
+            if not state.current().image:
+                undoing.ask_in_dialog(view)
             status.questions(view, with_warnings=page.url_path != "history")
         if page.url_path in NEED_LIBRARIES:
             libraries.load()
@@ -54,15 +56,20 @@ def run(page: st.Page) -> None:
 
 
 def _view(is_new_page: bool) -> View:
+    # Before the collection is opened, so that decisions are saved while it is being read again.
     if drawn := st.session_state.get("view"):
         editing.handle_events(drawn)
+    events.mount("outbox", "outbox", {})
     toasts.show()
     shared, specs, method = sidebar.choose(look_for_changes=is_new_page)
-    if drawn and drawn.shared is not shared:
-        events.start_session()
-        if drawn.shared.source.collection.source == shared.source.collection.source:
-            st.toast("The collection was read again.", icon=":material/refresh:")
     if not shared.trained.collection.can_train and (is_new_page or shared.now.collection.can_train):
         shared.retrain()  # There are no results yet that it could take away.
-    view = st.session_state["view"] = View(shared, specs, method, shared.now, shared.trained)
+    view = View(shared, specs, method, shared.now, shared.trained)
+    st.session_state["view"] = view
+    if drawn and drawn.shared.opened_as.source == shared.opened_as.source:
+        state.follow_renames(view.now.renames.changes_since(drawn.now.renames, with_merges=True))
+        if drawn.shared is not shared:
+            st.toast("The collection was read again.", icon=":material/refresh:")
+    elif editing.handle_events(view):
+        st.rerun()
     return view

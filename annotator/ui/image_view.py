@@ -14,7 +14,7 @@ from annotator.models import METHODS
 from annotator.pipeline.study import Study
 from annotator.review.steps import BY_HAND, Exclude, Move
 from annotator.storage.thumbnails import thumbnail
-from annotator.ui import editing
+from annotator.ui import editing, undoing
 from annotator.ui.naming import SEARCH_PAGE
 from annotator.ui.session import state, tasks
 from annotator.ui.session.jobs import Job, StoppedError
@@ -58,7 +58,14 @@ def _draw(view: View, image: str) -> None:
     if state.current().image != image:
         st.rerun()
     toasts.show()
-    view = replace(view, now=view.shared.now)
+    shared = view.shared.newest
+    view = replace(view, shared=shared, now=shared.now, trained=shared.trained)
+    if image not in view.now.collection.row_of:
+        st.rerun()
+    with st.container(gap=None):  # Always there, so that the rest keeps its place.
+        if undoing.is_asking():
+            with st.container(border=True):
+                undoing.question(view)
     left, right = st.columns([2, 3], gap="medium")
     with left:
         if picture := thumbnail(view.picture(image).file, 1024):
@@ -99,12 +106,15 @@ def _result(job: Job[Result]) -> Result:
 
 
 def _tags(view: View, image: str) -> None:
-    collection = view.now.collection
+    collection, renames = view.now.collection, view.now.renames
     tags = dict.fromkeys(view.now.tags_of(image), "")
     tags |= dict.fromkeys(collection.machine_tags.get(image, ()), "machine")
     data = {
         "image": image,
-        "tags": [{"text": tag, "kind": kind} for tag, kind in tags.items()],
+        "tags": [
+            {"text": tag, "tag": renames.identify(tag), "kind": kind} for tag, kind in tags.items()
+        ],
+        "last_rename": renames.steps[-1].id if renames.steps else "",
         "vocabulary": elements.by_frequency(collection)[:_TAGS_OFFERED],
     }
     events.mount("tag_editor", "tags", data)
@@ -123,8 +133,8 @@ def _tags(view: View, image: str) -> None:
             "Put back" if is_excluded else "Exclude",
             help="An excluded image is left out of training, the audit and exports.",
         )
-        own = (one for one in reversed(view.now.history) if one.is_own and one.is_only_on(image))
-        editing.undo_button(view, next(own, None), key="image")
+        own = (one for one in undoing.own_actions(view.now) if one.is_only_on(image))
+        undoing.button(view, next(own, None), key="image")
         st.page_link(SEARCH_PAGE, label=":primary[Find similar]", query_params={"like": image})
 
 
@@ -134,7 +144,7 @@ def _scores(view: View, image: str, row: int) -> None:
     _result(view.shared.submit(view.study, tasks.train, view.method))
     methods = list(dict.fromkeys([view.method, *view.trained_methods()]))
     table = pd.DataFrame({m: view.compute(tasks.probabilities, m, row) for m in methods})
-    own = view.now.tags_of(image)
+    own, table = view.now.tags_of(image), table.groupby(view.name_now).max()
     table = table.sort_values(view.method, ascending=False, kind="stable")
     table = table[table.index.isin([*own, *table.index[:_TAGS_SCORED]])]
     table.insert(0, "has it", ["yes" if tag in own else "" for tag in table.index])

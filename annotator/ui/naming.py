@@ -10,10 +10,11 @@ import streamlit as st
 from annotator.review.snapshot import Action
 from annotator.review.steps import Decide
 from annotator.storage.cache import digest
-from annotator.ui import editing, ticks
+from annotator.ui import editing, undoing
 from annotator.ui.session import state
 from annotator.ui.view import View
-from annotator.ui.widgets.gallery import Card, gallery
+from annotator.ui.widgets import toasts
+from annotator.ui.widgets.gallery import Card, Tick, gallery
 from annotator.ui.widgets.text import plain
 from annotator.wording import counted
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 SEARCH_PAGE = "pages/explore/search.py"
 _AT_ONCE, _IMAGES_SHOWN = 3, 16
 _REASON = "group named"
-_ANY_NAME = ""  # Ticks are made before the name is known.
 
 
 def groups_to_name(view: View, index: Index, among: Sequence[str] | None = None) -> int:
@@ -77,8 +77,7 @@ def _group(view: View, group: Group, passed: set[str]) -> None:
             _outcome(view, action, first, passed)
 
     def card(image: str) -> Card:
-        tick = ticks.tick(image, _ANY_NAME, "")
-        return Card(view.picture(image), ticks=[tick._replace(is_fixed=not is_open)])
+        return Card(view.picture(image), ticks=[Tick(image not in editing.left_out(), not is_open)])
 
     gallery(map(card, shown), f"group {key}", width=105)
 
@@ -86,10 +85,13 @@ def _group(view: View, group: Group, passed: set[str]) -> None:
 def _form(view: View, group: Group, key: str, passed: set[str]) -> None:
     shown = group.images[:_IMAGES_SHOWN]
 
-    def steps(unticked: set[ticks.Pair]) -> list[Decide]:
-        name = st.session_state[f"name {key}"]
-        answers = [(image, name, (image, _ANY_NAME) not in unticked) for image in shown]
-        return [Decide(answers, reason=_REASON)]
+    def name_them() -> None:
+        editing.handle_events(view)  # An untick may arrive together with the click.
+        name, left_out = st.session_state[f"name {key}"], editing.left_out()
+        with toasts.refusals_shown():
+            editing.record(
+                view, Decide([(one, name, one not in left_out) for one in shown], reason=_REASON)
+            )
 
     with (
         st.form(f"group {key}", border=False),
@@ -107,8 +109,7 @@ def _form(view: View, group: Group, key: str, passed: set[str]) -> None:
             "Tag the ticked",
             key=f"action name {key}",
             type="primary",
-            on_click=ticks.record,
-            args=[view, steps],
+            on_click=name_them,
         )
         st.form_submit_button(
             "Pass", key=f"action pass {key}", on_click=passed.add, args=[group.images[0]]
@@ -129,7 +130,8 @@ def _outcome(view: View, action: Action | None, first: str, passed: set[str]) ->
             )
             return
         _, tag, _ = action.steps[0].pairs[0]
+        tag = view.now.name_after(action.steps[0], tag)
         count = sum(present for _, _, present in action.steps[0].pairs)
         text.markdown(f":green[✓] **{plain(tag)}** is on {counted(count, 'image')}.")
-        editing.undo_button(view, action, key="group")
+        undoing.button(view, action, key="group")
         st.page_link(SEARCH_PAGE, label=":primary[**Find more**]", query_params={"teach": tag})

@@ -4,10 +4,11 @@ import streamlit as st
 
 from annotator.review import notices, opening
 from annotator.review.notices import Offer
-from annotator.ui import editing
+from annotator.ui import undoing
 from annotator.ui.session import state
 from annotator.ui.session.shared import SharedCollection
 from annotator.ui.view import View
+from annotator.ui.widgets import toasts
 from annotator.ui.widgets.text import plain
 from annotator.wording import counted
 
@@ -19,12 +20,12 @@ _WATCH_SECONDS = 2
 def header(view: View) -> None:
     with st.container(key="status", horizontal=True, vertical_alignment="center", width="content"):
         if not view.trained.collection.can_train:
-            if last := editing.last_action(view.now):
+            if last := undoing.last_action(view.now):
                 st.markdown("Saved", width="content")
-                editing.undo_button(view, last, key="last")
+                undoing.button(view, last, key="last")
         elif pending := view.now.decisions_since(view.trained):
             st.markdown(f"Results predate **{counted(pending, 'decision')}**", width="content")
-            editing.undo_button(view, editing.last_action(view.now), key="last")
+            undoing.button(view, undoing.last_action(view.now), key="last")
             if st.button("Retrain", key="retrain", type="primary"):
                 view.shared.retrain()
                 st.switch_page(RETRAIN_PAGE)
@@ -66,11 +67,11 @@ def questions(view: View, *, with_warnings: bool) -> None:
 
 
 def _attach(shared: SharedCollection, offer: Offer) -> None:
-    with editing.refusals_shown():
+    with toasts.refusals_shown():
         opening.attach(shared.log, offer.number)
     shared.expire()
 
 
 def dismiss(shared: SharedCollection) -> None:
-    with editing.refusals_shown():
+    with toasts.refusals_shown():
         shared.dismiss()

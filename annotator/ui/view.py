@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -57,6 +57,15 @@ class View:
             self._study = self.wait(self.shared.study(self.specs, self.trained))
         return self._study
 
+    @property
+    def of_all_images(self) -> "View":
+        """A view whose study has every image that is included now.
+
+        The models' study lacks an image that was excluded at their training and put back since.
+        """
+        is_whole = self.trained.collection.excluded <= self.now.collection.excluded
+        return self if is_whole else replace(self, trained=self.shared.source)
+
     def compute(
         self, task: Task[Arguments, Result], *arguments: Arguments.args, **_: Arguments.kwargs
     ) -> Result:
@@ -77,8 +86,16 @@ class View:
     def _new_names(self) -> dict[str, str]:
         return self.now.renamed_since(self.trained)
 
+    @cached_property
+    def _merged_names(self) -> dict[str, str]:
+        return self.now.renamed_since(self.trained, with_merges=True)
+
     def name_now(self, tag: str) -> str:
-        """What a tag that the models know is called by now."""
+        """What a tag that the models know is called by now, or the tag that it was merged into."""
+        return self._merged_names.get(tag, tag)
+
+    def own_name_now(self, tag: str) -> str:
+        """As `name_now`, but a merged tag keeps the last name of its own, which no image has."""
         return self._new_names.get(tag, tag)
 
     def name_trained(self, tag: str) -> str:
@@ -86,7 +103,7 @@ class View:
 
     def with_names_now(self, text: str) -> str:
         """Update the tags' names in a sentence of the audit's, where they stand in quotes."""
-        return re.sub("(?<=“).*?(?=”)", lambda tag: self.name_now(tag[0]), text)
+        return re.sub("(?<=“).*?(?=”)", lambda tag: self.own_name_now(tag[0]), text)
 
     def was_asked(self, task: Task, *arguments: Hashable) -> bool:
         return self.shared.jobs.find((self.study, task, *arguments)) is not None
@@ -113,8 +130,7 @@ class View:
         A queue drawn from them keeps its decided cards in place until the user moves on. A new
         one has lost those cards, so it starts at its first page.
         """
-        rules = [step.id for step in self.now.steps if step.size and not step.pairs]
-        key = (st.session_state["visit"], id(self.trained), self.specs, rules, subject)
+        key = (st.session_state["visit"], self.trained, self.specs, subject)
         return state.from_first_page("arrival", key, self.now)
 
 

@@ -1,20 +1,17 @@
 import numpy as np
 import streamlit as st
 
-from annotator.review.edits import Verdict
 from annotator.review.snapshot import Snapshot
-from annotator.review.steps import Decide
 from annotator.review.verdicts import verdicts_on
-from annotator.ui import editing, fragments, provenance
+from annotator.ui import fragments, provenance
 from annotator.ui.explore.image_map import Colouring, image_map
-from annotator.ui.session import tasks
+from annotator.ui.messages import LASSO
+from annotator.ui.session import state, tasks
 from annotator.ui.view import current
-from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets import controls, elements, events
 from annotator.ui.widgets.gallery import paged_gallery
 from annotator.ui.widgets.text import TERMS, plain
 from annotator.wording import counted
-
-REASON = "map"
 
 view = current()
 elements.heading(
@@ -52,7 +49,7 @@ def colouring(tag: str) -> tuple[Colouring, str]:
     return Colouring(values, "Tolerance t", grey, red_is_high=False), TERMS["t"].rstrip(".")
 
 
-def changes(now: Snapshot, images: list[str], tag: str, present: bool) -> tuple[list[Verdict], int]:
+def changes(now: Snapshot, images: list[str], tag: str, present: bool) -> tuple[list[str], int]:
     """What a bulk button would change, and how many images it spares, as decided elsewhere."""
     reasons = {
         image: step.reason
@@ -62,20 +59,22 @@ def changes(now: Snapshot, images: list[str], tag: str, present: bool) -> tuple[
     }
     answers, has_tag = verdicts_on(now.collection, tag), now.has_tag(collection, tag)
     differing = [image for image in images if has_tag[collection.row_of[image]] != present]
-    free = [image for image in differing if image not in answers or reasons.get(image) == REASON]
-    return [(image, tag, present) for image in free], len(differing) - len(free)
+    free = [image for image in differing if image not in answers or reasons.get(image) == LASSO]
+    return free, len(differing) - len(free)
 
 
-def bulk_button(verb: str, images: list[str], tag: str, present: bool) -> int:
-    """Draw a button that decides `tag` on `images`, and return how many it spares."""
-    verdicts, spared = changes(view.now, images, tag, present) if tag else ([], 0)
-    editing.button(
-        view,
-        Decide(verdicts, reason=REASON),
-        f"{verb} {counted(len(verdicts), 'image')}" if tag else f"{verb} them",
-        width=210,  # So that neither button slides under the pointer when its count changes.
-        type="primary" if present else "secondary",
-    )
+def bulk_buttons(images: list[str], tag: str) -> int:
+    """Draw the buttons that add and remove `tag` on `images`, and return how many they spare."""
+    actions, spared = [], 0
+    for verb, present in ("Add to", True), ("Remove from", False):
+        free, others = changes(view.now, images, tag, present) if tag else ([], 0)
+        identity = view.now.renames.identify(tag)
+        event = {"type": "lasso", "images": free, "tag": identity, "present": present}
+        label = f"{verb} {counted(len(free), 'image')}" if tag else f"{verb} them"
+        actions.append({"label": label, "event": event if free else None})
+        spared += others
+    with st.container(width=440):
+        events.mount("actions", "lasso", {"actions": actions})
     return spared
 
 
@@ -85,7 +84,7 @@ def the_map() -> None:
     with toolbar:
         tag = "" if colour_by == "Error" else elements.tag_choice(tags) or ""
     colours, said = colouring(tag)
-    rows = image_map(view, points, colours, subject=(id(view.shared), view.specs, len(points)))
+    rows = image_map(view, points, colours, subject=points.tobytes())
     if said:
         provenance.caption(view, said, counted(len(points), "image"), test=False)
     else:
@@ -96,6 +95,7 @@ def the_map() -> None:
         elements.nothing_here("Drag around a group of points, and its images appear here.")
 
     images = [collection.images[row] for row in rows]
+    state.from_first_page("lasso", rows.tobytes(), None)
     st.subheader(f"{counted(len(rows), 'image')} selected", anchor=False)
     with elements.toolbar():
         chosen = st.selectbox(
@@ -107,8 +107,7 @@ def the_map() -> None:
             key="lasso tag",
             width=240,
         )
-        spared = bulk_button("Add to", images, chosen or "", True)
-        spared += bulk_button("Remove from", images, chosen or "", False)
+        spared = bulk_buttons(images, chosen or "")
     if spared:
         st.caption(
             f"Your own decisions on this tag stay as they are on {counted(spared, 'image')}."

@@ -10,16 +10,24 @@ from annotator.ui import editing, indexing
 from annotator.ui.explore import retrieval, teaching
 from annotator.ui.session import state, transfer
 from annotator.ui.view import current
-from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets import controls, elements, toasts
 from annotator.ui.widgets.gallery import Card, Thumbnail, gallery, paged_gallery
 from annotator.ui.widgets.text import plain
 
 BY_ANYTHING, BY_METHOD = "A phrase, a tag or an example", "Several tags, by the method"
 TAGS_OFFERED = 12
 
+
+@st.cache_resource
+def example_files() -> dict[str, Thumbnail]:
+    """The files given as examples, by the digest in the URL, so that a reload finds them."""
+    return {}
+
+
 view, asked = current(), state.current()
 collection = view.now.collection
 example = asked.like if asked.like in collection.row_of else None
+upload = example_files().get(asked.example or "")
 
 
 def ranking(index: Index, tag: str, phrase: str) -> Candidates:
@@ -30,7 +38,7 @@ def ranking(index: Index, tag: str, phrase: str) -> Candidates:
     try:
         return index.search(collection, tag, examples, phrase=phrase)
     except NothingToGoByError as error:
-        if upload := st.session_state.get("example"):
+        if upload and upload.file:
             return view.wait(view.shared.searching.like(index, upload.file))
         if example and not asked.teach:
             elements.nothing_here("This image has no features, or not yet.")
@@ -47,24 +55,21 @@ def ranking(index: Index, tag: str, phrase: str) -> Candidates:
 
 
 def choose_example() -> None:
-    upload = st.session_state["upload"]
-    files = transfer.keep_uploads([(upload.name, upload.getvalue())] if upload else [])
-    st.session_state["example"] = next(
-        (Thumbnail(name, file) for file, name in files.items()), None
-    )
-    state.change(q=None, like=None)
+    given = st.session_state["upload"]
+    files = transfer.keep_uploads([(given.name, given.getvalue())] if given else [])
+    example_files().update({file.name: Thumbnail(name, file) for file, name in files.items()})
+    state.change(q=None, like=None, example=next((file.name for file in files), None))
 
 
 def drop_example() -> None:
-    st.session_state.pop("example", None)
-    state.change(like=None)
+    state.change(like=None, example=None)
 
 
 def make_tag() -> None:
-    with editing.refusals_shown():
+    with toasts.refusals_shown():
         tag = view.shared.log.speller()(st.session_state["new tag"])
         if example:
-            view.shared.log.record(Decide([(example, tag, True)], reason="example"))
+            editing.record(view, Decide([(example, tag, True)], reason="example"))
         state.change(teach=tag, kind=None)
 
 
@@ -112,8 +117,8 @@ def search() -> None:
         with st.popover("Example file", icon=":material/image_search:"):
             st.file_uploader("An image", key="upload", on_change=choose_example)
     if text or example:
-        st.session_state.pop("example", None)
-    picture = view.picture(example) if example else st.session_state.get("example")
+        state.settle(example=None)
+    picture = view.picture(example) if example else None if text else upload
     with st.container():
         if picture:
             row = st.container(horizontal=True, vertical_alignment="center")
@@ -140,7 +145,7 @@ if asked.teach:
             kwargs=dict.fromkeys(("teach", "kind", "like")),
         )
     if index := indexing.index(view):
-        is_by_example = asked.like or st.session_state.get("example")
+        is_by_example = asked.like or upload
         phrase = asked.q or ("" if is_by_example else asked.teach)
         teaching.teach(view, index, asked.teach, ranking(index, asked.teach, phrase))
 else:

@@ -73,7 +73,8 @@ def card(found: np.record, tag: str) -> Card:
 
 
 def images(tag: str, k: int, weights: list[float]) -> None:
-    column, subject = tags.column_of[tag], (tag, by_audit, *weights)
+    column = tags.column_of[tag]
+    subject = column, by_audit, *weights
     found = audit.rank_findings("missing", None, collection.tags[column]) if audit else None
 
     def undecided_images(k: int, among: CurrentTags) -> np.recarray:

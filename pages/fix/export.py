@@ -11,12 +11,12 @@ from annotator.formats.registry import WRITERS, format_of
 from annotator.formats.tables import delimited
 from annotator.review.decision_file import decide_from
 from annotator.review.exchange import write_review
-from annotator.ui.editing import refusals_shown
 from annotator.ui.session import saving, transfer
 from annotator.ui.session.jobs import Job
 from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements, toasts
 from annotator.ui.widgets.text import plain
+from annotator.ui.widgets.toasts import refusals_shown
 from annotator.ui.widgets.waiting import wait
 from annotator.wording import FIELDS
 from annotator.writeback.changes import changes_of

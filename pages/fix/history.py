@@ -4,9 +4,9 @@ import streamlit as st
 from annotator.review import notices, opening
 from annotator.review.snapshot import Action
 from annotator.review.steps import Exclude, Suggest
-from annotator.ui import editing, status
+from annotator.ui import editing, status, undoing
 from annotator.ui.view import current
-from annotator.ui.widgets import controls, elements
+from annotator.ui.widgets import controls, elements, toasts
 from annotator.ui.widgets.gallery import paged_gallery
 from annotator.ui.widgets.text import plain
 from annotator.wording import counted
@@ -31,7 +31,7 @@ def steps() -> None:
     page = controls.pagination(-(-len(listed) // STEPS_A_PAGE))
     for action in list(listed.values())[::-1][(page - 1) * STEPS_A_PAGE : page * STEPS_A_PAGE]:
         with rows.container(horizontal=True, vertical_alignment="center", wrap=False):
-            editing.undo_button(view, standing.get(action.id), key=action.id)
+            undoing.button(view, standing.get(action.id), key=action.id)
             text = plain(action.describe())
             text = text if action.id in standing else f":gray[~~{text}~~ undone]"
             details = plain(" · ".join(filter(None, [action.how, action.time])))
@@ -63,7 +63,7 @@ def excluded_images() -> None:
 
 
 def place_by_name() -> None:
-    with editing.refusals_shown():
+    with toasts.refusals_shown():
         opening.reopened(view.shared.log, by_name=True)
     view.shared.expire()
 
@@ -85,7 +85,7 @@ def to_settle() -> None:
             st.subheader(f"{counted(len(own), 'conflict')} found at {action.time}", anchor=False)
             columns = ["image", "you decided", "the source says"]
             elements.table(pd.DataFrame(own[:ROWS_SHOWN], columns=columns))
-            editing.undo_button(view, action, "Keep my decisions")
+            undoing.button(view, action, "Keep my decisions")
     if unplaced:
         st.subheader("Decisions with no picture", anchor=False)
         st.caption(plain(f"{notices.unplaced_sentence(unplaced)} They apply again if it returns."))

@@ -7,7 +7,7 @@ from annotator.audit import mending
 from annotator.audit.images.bad_images import FAULTS, still_open
 from annotator.audit.images.groups import DuplicateGroup
 from annotator.review.steps import Exclude, Move
-from annotator.ui import editing
+from annotator.ui import editing, undoing
 from annotator.ui.fix import image_findings
 from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements
@@ -27,6 +27,7 @@ def offer_all(step: Exclude | Move, label: str, effect: str, **options: str) -> 
 
 def show(groups: Sequence[DuplicateGroup], subject: str) -> None:
     arrival = image_findings.on_arrival(view, subject)
+    view.of_all_images.compute(image_findings.measure_copies)
     triage(
         groups,
         lambda shown: image_findings.group_findings(view, shown, arrival),
@@ -43,6 +44,7 @@ def duplicates() -> None:
         )
         groups = image_findings.groups(view, image_findings.on_arrival(view, among))
         if among == PLAIN:
+            view.of_all_images.compute(image_findings.measure_copies)
             groups = mending.plain_copies(groups)
             left = mending.plain_copies(image_findings.groups(view, view.now))
             step = mending.keep_only([one.images for one in left], mending.best_copies(now, left))
@@ -65,6 +67,8 @@ def duplicates() -> None:
 def leaks() -> None:
     groups = image_findings.groups(view, image_findings.on_arrival(view, "leaks"))
     if not (groups := [group for group in groups if group.is_leak]):
+        if accepted := image_findings.leaks_called_fine(view):
+            elements.nothing_here(f"No leak is left to settle. {accepted} History can undo that.")
         elements.nothing_here("No leaks: no picture is in two splits.")
     step = mending.mend_leaks(now, image_findings.groups(view, view.now))
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -107,8 +111,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
             "Pictures that are there twice, that leak between splits, or that are far worse than "
             "the rest. Excluding an image deletes no file.",
         )
-    editing.undo_button(
-        view, editing.last_action(view.now), "Undo last change", icon=":material/undo:"
-    )
+    undoing.button(view, undoing.last_action(view.now), "Undo last change", icon=":material/undo:")
 sections = {"Duplicates": duplicates, "Leaks": leaks, "Bad images": bad_images}
 sections[controls.open_tab(list(sections))]()

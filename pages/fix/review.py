@@ -1,3 +1,4 @@
+import math
 from functools import cache
 
 import numpy as np
@@ -5,7 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from annotator.audit.queue import UNTAGGED, WORTH_REVIEWING, ReviewQueue
+from annotator.ui import provenance
 from annotator.ui.editing import proposal_card
+from annotator.ui.fix import open_work
 from annotator.ui.session import state, tasks
 from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements
@@ -29,18 +32,23 @@ with elements.toolbar():
 outlook = st.container()
 
 audit = view.audit
-if tag and view.name_trained(tag) not in audit.collection.column_of:
+learned = tag and view.name_trained(tag)
+if learned and learned not in audit.collection.column_of:
     elements.nothing_here(f"The audit has not seen “{plain(tag)}” yet. Retrain to review it.")
-queue = view.compute(tasks.findings, ReviewQueue, audit, kind, tag and view.name_trained(tag))
-arrival = view.on_arrival((kind, tag, shows_all))
+queue = view.compute(tasks.findings, ReviewQueue, audit, kind, learned)
+subject = kind, learned, shows_all
+arrival = view.on_arrival(subject)
 # The cards that have been on screen keep their places and their scores. The rest are ranked anew.
 seen = state.remember("queue", (queue, arrival, shows_all), dict[int, float])
 probabilities = queue.probabilities(view.new_verdicts)
-is_open = view.now.is_open(queue.images, map(view.name_now, queue.tags), queue.adds)
+is_open = provenance.current_tags(view).is_open(*queue.found[:2])
 unseen = np.setdiff1d(np.flatnonzero(is_open), list(seen), assume_unique=True)
 unseen = unseen[np.argsort(-probabilities[unseen], kind="stable")]
 likely = unseen[probabilities[unseen] >= WORTH_REVIEWING]
-listed = [*seen, *(unseen if shows_all else likely).tolist()]
+every = [*seen, *(unseen if shows_all else likely).tolist()]
+# What lies beyond the next page changes with each answer, so it is neither offered nor counted.
+pages_seen = max(state.current().page or 1, math.ceil(len(seen) / PAGE_SIZE))
+listed = every[: (pages_seen + 1) * PAGE_SIZE]
 
 
 @cache
@@ -51,42 +59,54 @@ def page_with_reasons(page: int) -> pd.DataFrame:
 
 def card(place: int) -> Card:
     at, finding = listed[place], page_with_reasons(place // PAGE_SIZE).iloc[place % PAGE_SIZE]
-    image, swap = finding["image"], view.name_now(finding["swap"])
-    if swap and not arrival.is_open([image], [swap], not queue.adds)[0]:
-        swap = ""
-    card = proposal_card(view, image, view.name_now(finding["tag"]), present=queue.adds, swap=swap)
+    image, about, swap = finding["image"], view.name_now(finding["tag"]), finding["swap"]
+    then = arrival.renamed_since(view.trained).get(swap, swap) if swap else ""
+    is_swap = (
+        swap
+        and view.name_now(swap) != about
+        and arrival.is_open([image], [then], not queue.adds)[0]
+    )
+    swap = view.name_now(swap) if is_swap else ""
+    card = proposal_card(view, image, about, present=queue.adds, swap=swap)
     card.score = f"{seen.get(at, probabilities[at]):.0%}"
     card.note = view.with_names_now(finding["reason"])
     card.evidence = [view.picture(image) for image in finding["similar_images"]]
     return card
 
 
+def counts() -> str:
+    """What is left by the audit's own scores, which no answer moves. Overview says the same."""
+    left = int((is_open & (queue.found.scores >= WORTH_REVIEWING)).sum())
+    text = f"**{counted(left, 'finding')} left** at {WORTH_REVIEWING:.0%} or more"
+    if kind == UNTAGGED:
+        return text
+    summary = open_work.faults(view)
+    estimated, flagged = getattr(summary, kind)
+    if learned:
+        own = summary.by_tag.set_index("tag").loc[learned]
+        estimated, flagged = own[f"{kind}_estimated"], own[f"{kind}_flagged"]
+    text += f", {flagged:,} flagged"
+    return text if pd.isna(estimated) else f"{text}, about {estimated:,} {kind} in all"
+
+
 def what_remains() -> str:
-    worthwhile = probabilities[is_open & (probabilities >= WORTH_REVIEWING)]
-    if not len(worthwhile):
-        best = np.sort(probabilities[is_open])[-PAGE_SIZE:]
-        return (
-            f"**Going on is no longer worth it:** of the next {len(best)} findings, about "
-            f"{best.sum():.0f} would be real."
-        )
-    text = (
-        f"**{counted(len(worthwhile), 'finding')} left** at {WORTH_REVIEWING:.0%} or more, "
-        f"of which about {worthwhile.sum():,.0f} should be real."
-    )
-    estimated = getattr(view.compute(tasks.findings, audit.tag_summary), queue.kind).estimated
-    if kind != UNTAGGED and estimated is not None:
-        text += f" In all, about {queue.faults_among(is_open):,} probably remain."
-    return text
+    best = np.sort(probabilities[is_open])[-PAGE_SIZE:]
+    expected = f"the next {len(best)}, about {best.sum():.0f}"
+    if best[-1] < WORTH_REVIEWING:
+        return f"**Going on is no longer worth it:** of {expected} would be real."
+    return f"{counts()}. Of {expected} should be real."
 
 
 if is_open.any():
     outlook.markdown(what_remains())
 if listed:
-    end = paged_gallery(range(len(listed)), card, view=(kind, tag, shows_all), width=210)
+    end = paged_gallery(
+        range(len(listed)), card, view=subject, width=210, goes_on=len(every) > len(listed)
+    )
     if end > len(seen):
         prefetch(map(card, range(end, min(end + PAGE_SIZE, len(listed)))))
     seen |= {at: probabilities[at] for at in listed[len(seen) : end]}
-elif tag and view.name_trained(tag) in audit.too_rare:
+elif learned in audit.too_rare:
     st.info(
         f"Too few images have “{plain(tag)}” to judge it. Add it to more of them, then retrain."
     )
@@ -97,4 +117,4 @@ else:
     )
 if rare := audit.too_rare:
     with st.expander(f"{counted(len(rare), 'tag')} too rare to judge"):
-        st.text(", ".join(map(view.name_now, rare)))
+        st.text(", ".join(map(view.own_name_now, rare)))

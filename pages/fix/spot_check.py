@@ -1,7 +1,7 @@
 import streamlit as st
 
 from annotator.ui.editing import proposal_card
-from annotator.ui.session import tasks
+from annotator.ui.fix import open_work
 from annotator.ui.view import current
 from annotator.ui.widgets import elements
 from annotator.ui.widgets.gallery import paged_gallery
@@ -14,11 +14,11 @@ elements.heading(
 )
 with elements.toolbar():
     kind = elements.finding_kind(["missing", "wrong"])
-check = view.compute(tasks.spot_check, view.audit, kind)
+check, answers = open_work.spot_check(view, kind)
 if not check.sample:
     elements.nothing_here("There are no findings to draw a sample from.")
 
-answers, estimate = check.answers(view.new_verdicts), check.estimate(view.new_verdicts)
+estimate = check.estimate(answers)
 progress = f"{len(answers)} of {len(check.sample)} decided"
 if estimate:
     st.markdown(

@@ -5,8 +5,9 @@ import streamlit as st
 
 from annotator.review.edits import images_with
 from annotator.review.steps import Imply, Rename, Step
-from annotator.ui import editing
-from annotator.ui.session import state, tasks
+from annotator.ui import editing, undoing
+from annotator.ui.fix import open_work
+from annotator.ui.session import state
 from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements, figures
 from annotator.ui.widgets.gallery import gallery, paged_gallery
@@ -15,7 +16,6 @@ from annotator.wording import counted
 
 GRAPHED = 14
 view = current()
-known = view.now.collection.column_of
 
 
 def offer(step: Rename | Imply, *, advised: bool, then: Callable[[], None]) -> list[str]:
@@ -51,12 +51,10 @@ def evidence(tag: str, other: str, reason: str) -> str:
 
 
 def confusable_pairs() -> None:
-    pairs = view.compute(tasks.findings, view.audit.pairs)
-    pairs = pairs.assign(**{side: pairs[side].map(view.name_now) for side in ("tag", "other")})
+    pairs = open_work.tag_pairs(view)
     pairs["name"] = pairs["tag"] + " / " + pairs["other"]
     # A pair that has just been merged stays on screen, lest the next take over its buttons.
-    is_open = pairs["tag"].isin(known) & pairs["other"].isin(known)
-    pairs = pairs[is_open | (pairs["name"] == state.current().pair)].reset_index(drop=True)
+    pairs = pairs[pairs["is_open"] | (pairs["name"] == state.current().pair)].reset_index(drop=True)
     if pairs.empty:
         elements.nothing_here("No two tags are confused. You can still merge or rename any tag.")
     names = list(pairs["name"])
@@ -136,8 +134,8 @@ def any_tag() -> None:
 with st.container(horizontal=True, vertical_alignment="center"):
     with st.container():
         elements.heading("Vocabulary", "Tags that get confused with each other.")
-    if last := editing.last_action(view.now):
-        editing.undo_button(view, last, "Undo last change", icon=":material/undo:")
+    if last := undoing.last_action(view.now):
+        undoing.button(view, last, "Undo last change", icon=":material/undo:")
 sections = {"Confusable pairs": confusable_pairs, "Merge, rename or imply": any_tag}
 if not view.trained.collection.can_train:
     del sections["Confusable pairs"]

@@ -16,7 +16,7 @@ from annotator.wording import counted
 FEWEST_TAGGED = 10
 
 view = current()
-collection = view.now.collection
+collection = view.now.included
 is_demo = state.current().collection == "demo"
 elements.heading(
     "Overview",

@@ -125,16 +125,26 @@ class Tab(AppTest):
         next(button for button in self.button if label in button.label).click()
         return self.draw()
 
-    def send(self, kind, session=None, **fields):
-        """An event from the gallery, as its script would send it."""
-        state = self.session_state
-        event = {"type": kind, "id": state.get("handled event", 0) + 1, **fields}
-        state[f"gallery {uuid.uuid4()}"] = {
-            "events": [event | {"session": session or state["session"]}]
-        }
+    @property
+    def known(self):
+        return self.session_state["browser tab"]
+
+    def event(self, kind, **fields):
+        """An event as the browser would make it."""
+        source, at = self.session_state["view state"].collection, time.monotonic_ns()
+        if kind == "undo":
+            fields.setdefault("action", ["", *self.known.undoable][-1])
+        return {"type": kind, "id": f"{self.known.id} {at}", "at": at, "source": source, **fields}
+
+    def deliver(self, *events, session=None):
+        batch = {"tab": self.known.id, "session": session or self.known.session, "events": events}
+        self.session_state[f"gallery {uuid.uuid4()}"] = {"events": batch}
         return self.draw()
 
-    def decide(self, kind, cards):
+    def send(self, kind, session=None, **fields):
+        return self.deliver(self.event(kind, **fields), session=session)
+
+    def decision(self, kind, cards):
         accepts = kind == "accepted"
         pairs = []
         for card in cards:
@@ -142,7 +152,13 @@ class Tab(AppTest):
             pairs.append((card["image"], tag, present == accepts))
             if swap:
                 pairs.append((card["image"], swap, present != accepts))
-        return self.send(kind, pairs=pairs)
+        return self.event(kind, pairs=pairs)
+
+    def decide(self, kind, cards):
+        return self.deliver(self.decision(kind, cards))
+
+    def untick(self, card):
+        return self.send("unticked", pairs=[(card["image"], card["ticks"][0]["tag"], False)])
 
 
 @pytest.fixture

@@ -53,7 +53,8 @@ def test_a_renamed_tag_keeps_its_results_under_the_new_name(tab):
         page = tab(name, method="jec", **{key: "beast"})
         assert (images(page), page.figures) == (images(before[name]), before[name].figures), name
         assert "beast" in str(page.cards)
-        assert "animal" not in str([page.cards, page.plots]) + page.says
+        shown = [card | {"proposal": None} for card in page.cards]  # That has the tag's identity.
+        assert "animal" not in str([shown, page.plots]) + page.says
 
 
 def test_an_implication_shows_in_the_counts_at_once(tab, monkeypatch):

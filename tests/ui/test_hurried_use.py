@@ -83,6 +83,7 @@ def test_tags_typed_in_the_image_view_are_saved_once_and_reach_nothing_else(page
     page.keyboard.type("oar")  # The two keys after O come before the view is open.
     field = page.get_by_label("Add a tag")
     expect(field).to_be_focused()
+    expect(field).to_have_value("ar")
     field.fill("")
     page.keyboard.type("hut\nwild animal\nhalf typed")
     saved(page)
@@ -111,10 +112,12 @@ def test_keys_act_only_on_the_card_that_is_shown(page, zoo):
     page.keyboard.press("ArrowLeft")
     page.keyboard.type("nr")
     page.get_by_text("25–").wait_for()
+    page.get_by_text("23 undecided").wait_for()
     saved(page)
-    assert len(steps(zoo)) == 24
+    following = page.locator(".card .main").first.get_attribute("title")
+    assert steps(zoo)[24:] == [f"“animal” ruled out on {following}"] and following not in names
 
-    unseen = page.locator(".card .main").first.get_attribute("title")
+    unseen = page.locator(".card .main").nth(1).get_attribute("title")
     page.reload()
     page.get_by_text("24 undecided").wait_for()
     assert "page=" not in page.url

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from annotator.ui.explore import image_map
+from annotator.ui.session import tasks
 
 EVERYTHING = [[[-1e6, -1e6], [1e6, -1e6], [0, 1e6]]]
 
@@ -15,13 +16,17 @@ def unpacked(page, name, dtype="u1"):
 def lasso(page, *outlines):
     """AppTest keeps no component's state, so every run is given it again."""
     view = page.session_state["view"]
-    subject = id(view.shared), view.specs, len(view.study.collection)
+    subject = view.shared.submit(view.study, tasks.layout).result().tobytes()
     page.session_state[f"map {hash(subject)}"] = {"outlines": outlines}
     return page.draw()
 
 
 def bulk_buttons(page):
-    return {one.label: not one.disabled for one in page.button if one.label.endswith(("e", "es"))}
+    return {
+        one["label"]: bool(one["event"])
+        for data in page.mounted("actions")
+        for one in data["actions"]
+    }
 
 
 def test_the_map_colours_every_image_by_tag_t_or_error(tab, study):
@@ -56,7 +61,8 @@ def test_bulk_buttons_count_real_changes_and_spare_a_correction(tab):
         "Add to 260 images": True,
         "Remove from 20 images": True,
     }
-    next(button for button in page.button if "Add to" in button.label).click()
+    event = page.mounted("actions")[0]["actions"][0]["event"]
+    page.send(event.pop("type"), **event)
     assert "Results predate **260 decisions**" in lasso(page, EVERYTHING).says
 
     page.session_state["view"].shared.log.decide([("0-1.png", "007", False)], "image view")

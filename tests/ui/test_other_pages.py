@@ -93,7 +93,7 @@ def test_open_previews_with_options_then_opens_and_remembers(tab, small):
 def test_untagged_images_get_suggestions_that_can_be_added(tab):
     page = tab("explore/tag", method="ksvm", tab="Untagged in the collection")
     [card] = page.cards
-    assert (card["image"], [tick["tag"] for tick in card["ticks"]]) == ("3-2.png", [":red[x]"])
+    assert (card["image"], [tick["name"] for tick in card["ticks"]]) == ("3-2.png", [":red[x]"])
     [card] = page.press("Add 1 machine tag").cards
     assert card["rows"][0]["chips"] == [{"text": ":red[x]", "kind": "machine"}]
     assert "predate" not in page.says

@@ -67,10 +67,10 @@ def test_decisions_show_in_place_train_nothing_and_do_not_return(tab, zoo, monke
     page = tab("fix/review", tag="animal")
     first = page.cards
     monkeypatch.setattr("annotator.audit.auditor.audit_tags", None)
-    page.decide("accepted", first[:2]).decide("rejected", first[2:3]).decide("skipped", first[3:4])
+    page.decide("accepted", first[:2]).decide("rejected", first[2:3])
     assert images(page.cards) == images(first)
     statuses = [card["status"] for card in page.cards[:5]]
-    assert statuses == ["accepted", "accepted", "rejected", "skipped", ""]
+    assert statuses == ["accepted", "accepted", "rejected", "", ""]
     assert "animal" in tags(page.cards[0])
     assert "Results predate **3 decisions**" in page.says
     assert count(zoo, "animal") == 122
@@ -80,7 +80,7 @@ def test_decisions_show_in_place_train_nothing_and_do_not_return(tab, zoo, monke
     assert set(images(second.cards)) <= LACKING_ANIMAL - set(images(first[:3]))
     assert "Results predate **3 decisions**" in second.says
 
-    page.send("undo").send("undo")
+    page.send("undo")
     assert [card["status"] for card in page.cards[:4]] == ["accepted", "accepted", "", ""]
     assert "predate" not in page.send("undo").says
     assert images(tab("fix/review", tag="animal").cards) == images(first)
@@ -154,7 +154,7 @@ def test_a_merged_tag_is_not_suggested_again(tab, zoo):
     page = tab("fix/vocabulary", tab="Merge, rename or imply", tag="animal", other="dog")
     page.press("Merge “animal” into “dog” · changes 120 images")
     assert (count(zoo, "animal"), count(zoo, "dog")) == (0, 140)
-    assert "animal" not in {card["proposal"]["tag"] for card in tab("fix/review").cards}
+    assert "animal" not in {card["proposal"]["tag"][0] for card in tab("fix/review").cards}
 
 
 @pytest.mark.parametrize("edits_test_tags", [False, True])
@@ -232,7 +232,7 @@ def test_the_image_view_shows_scores_and_neighbours_and_edits_tags(tab, zoo, stu
     assert scores["jec"].max() == pytest.approx(study.run("jec").probabilities[place].max())
     assert [image[0] for image in images(page.cards)] == ["6"] * 6
 
-    edits = [("6-5.png", "dog", True), ("6-5.png", "cat", True), ("6-5.png", "007", False)]
+    edits = [("6-5.png", [tag, ""], tag != "007") for tag in ("dog", "cat", "007")]
     page.send("edited", pairs=edits)
     saved = open_collection(zoo)
     assert saved.tags_of(saved.row_of["6-5.png"]) == ["cat", "dog"]

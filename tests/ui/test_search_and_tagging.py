@@ -22,7 +22,7 @@ def test_what_is_unticked_or_just_tagged_gets_no_machine_tag(tab, partly):
     page = tab("explore/tag", partly, by="By image", **UNTAGGED)
     offered = int(re.search(r"for (\d+) images", page.says)[1])
     unticked, tagged = (card["image"] for card in page.cards[:2])
-    page.send("ticked", image=unticked, tag="cat", on=False)
+    page.untick(page.cards[0])
     page.session_state["view"].shared.log.decide([(tagged, "lynx", True)], BY_HAND)
     page.press(f"Add {offered - 1} machine tags")
     collection = open_collection(partly)

@@ -1,6 +1,9 @@
 // What the pages of cards share: their pictures, their keys, and turning the page.
 
 const MOST_PICTURES_KEPT = 3000;
+// A key that has waited longer for its page was not meant for whatever comes then.
+const TYPE_AHEAD_MILLISECONDS = 5000;
+const COMMON_KEYS = ["arrowleft", "arrowright", "arrowup", "arrowdown", "u", "n", "p", "o"];
 // The address of each picture that the server has sent to this tab, by its id, oldest first.
 const kept = (window.annotatorPictures ??= new Map());
 
@@ -16,6 +19,46 @@ function lacksPicture(card) {
   return [card, ...card.evidence].some(({ picture }) => picture && !kept.has(picture));
 }
 
+// Takes the latest cards, unless they would replace others under the cursor without the user's
+// asking. `subjectsOf(data)` names the cards that take decisions. Says whether it is a new page.
+function takeUnlessHeld(gallery, subjectsOf) {
+  const last = outbox.deciding;
+  // Streamlit may have set the component up afresh.
+  if (!gallery.data && last?.path === location.pathname && subjectsOf(gallery.latest).length)
+    Object.assign(gallery, { data: last.taken, taken: last.taken, unhandled: last.unhandled, cursor: last.cursor });
+  const { taken, latest } = gallery;
+  const [shown, newer] = [taken ? subjectsOf(taken) : [], subjectsOf(latest)];
+  // A short page gains cards as decisions make them likely.
+  const staysInPlace = shown.every((subject, at) => subject === newer[at]);
+  const isAsked = gallery.isAsked || !taken || ![taken.tab.asked, ""].includes(latest.tab.asked);
+  if (newer.length) outbox.deciding = Object.assign(gallery, { path: location.pathname });
+  Object.assign(gallery, { isAsked: false, isHeld: !staysInPlace && !isAsked && newer.length > 0 });
+  gallery.root.classList.toggle("held", gallery.isHeld);
+  if (gallery.isHeld) {
+    gallery.unhandled = gallery.unhandled.filter((event) => isDecision(event) || isWaiting(event));
+    return false;
+  }
+  gallery.taken = take(gallery).data;
+  const isNewPage = isAsked && (!staysInPlace || taken?.view !== latest.view || taken.page !== latest.page);
+  if (isNewPage) gallery.cursor = 0;
+  if (isNewPage && taken && taken.page !== latest.page && gallery.root.getBoundingClientRect().top < 0)
+    gallery.root.scrollIntoView();
+  return isNewPage;
+}
+
+function showNewer(gallery) {
+  gallery.isAsked = true;
+  gallery.show();
+}
+
+function newerButton(gallery) {
+  return button("newer", "Show them (N)", () => showNewer(gallery), "Newer results are ready · Show them");
+}
+
+function isTurning(gallery) {
+  return gallery.unhandled.some((event) => event.type === "page");
+}
+
 // Other cards, or the Image view, are on their way. What is on screen no longer takes decisions.
 function isLeaving(gallery) {
   return gallery.isPreview || gallery.unhandled.some((event) => event.type === "page" || event.type === "open");
@@ -23,16 +66,38 @@ function isLeaving(gallery) {
 
 function turn(gallery, step) {
   const page = gallery.data.page + step;
-  if (page < 1 || page > gallery.data.pages || isLeaving(gallery)) return;
-  send(gallery, { type: "page", page });
-  showSaving(gallery);
+  if (gallery.isHeld) showNewer(gallery);
+  else if (page >= 1 && page <= gallery.data.pages && !isLeaving(gallery)) send(gallery, { type: "page", page });
+}
+
+// What is typed before the Image view is there is kept for its box of tags.
+function openImage(gallery, image) {
+  outbox.typing?.stop();
+  const listener = (event) => {
+    if (event.ctrlKey || event.metaKey || (event.key.length > 1 && !["Enter", "Backspace"].includes(event.key))) return;
+    typing.keys.push(event.key);
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  const typing = { image, keys: [], stop: () => removeEventListener("keydown", listener, true) };
+  outbox.typing = typing;
+  addEventListener("keydown", listener, true);
+  setTimeout(typing.stop, TYPE_AHEAD_MILLISECONDS);
+  send(gallery, { type: "open", image });
+}
+
+// Takes back this tab's last step, and gives it if this page of the browser made it.
+function undoLastStep(gallery) {
+  const action = ownSteps().at(-1) ?? "";
+  send(gallery, { type: "undo", action });
+  return outbox.made.get(action);
 }
 
 function picture(gallery, { image, picture }, className) {
   const content = picture
     ? Object.assign(element("img", ""), { src: kept.get(picture) ?? "", alt: image, decoding: "async" })
     : element("span", "absent", image);
-  const open = () => gallery.data.opens && send(gallery, { type: "open", image });
+  const open = () => gallery.data.opens && openImage(gallery, image);
   return button(`picture ${className}`, image, open, content);
 }
 
@@ -44,9 +109,10 @@ function chipRow({ label, chips }) {
   return element("div", "chips", label && element("span", "label", label), ...drawn);
 }
 
-function showSaving({ root, unhandled }) {
-  root.dataset.saving = unhandled.length > 0;
-  root.classList.toggle("leaving", unhandled.some((event) => event.type === "page"));
+function showSaving(gallery) {
+  const { root, unhandled, isHeld } = gallery;
+  root.dataset.saving = unhandled.some((event) => !isHeld || isWaiting(event));
+  root.classList.toggle("leaving", isTurning(gallery));
 }
 
 function columnsOf({ grid }) {
@@ -76,17 +142,28 @@ function keyOf(event) {
   return key === "z" && !event.shiftKey ? "u" : undefined;
 }
 
-// `use` says whether it knows the key. It listens while the gallery stays, so that no key falls
-// between two runs.
-function listenForKeys(gallery, use) {
+// `use` acts on the `keys`. It listens while the gallery stays, so that no key falls between two
+// runs. Keys that come while the page turns are for the next page, and wait for it.
+function listenForKeys(gallery, keys, use) {
+  const typed = (gallery.typed ??= []);
+  const catchUp = () => {
+    while (typed.length && !isTurning(gallery)) {
+      const { key, isShifted, at } = typed.shift();
+      if (Date.now() - at < TYPE_AHEAD_MILLISECONDS) use(key, isShifted);
+    }
+  };
+  gallery.keys = keys;
   gallery.listener ??= (event) => {
     if (!gallery.root.isConnected) return window.removeEventListener("keydown", gallery.listener, true);
     const key = keyOf(event);
-    if (!key || !use(key, event.shiftKey)) return;
+    if (!gallery.keys.includes(key) || gallery.unhandled.some(({ type }) => type === "open")) return;
     // Streamlit would take R for "rerun".
     event.preventDefault();
     event.stopImmediatePropagation();
+    typed.push({ key, isShifted: event.shiftKey, at: Date.now() });
+    catchUp();
   };
   window.addEventListener("keydown", gallery.listener, true);
+  catchUp();
 }
 

@@ -7,10 +7,21 @@ const CHOICES = [
 ];
 const OUTCOMES = { accepted: "✓ Accepted", rejected: "✕ Rejected", skipped: "Skipped" };
 
+const subjectOf = ({ image, proposal }) => JSON.stringify([image, proposal]);
+const subjectsOf = ({ cards }) => cards.filter((card) => card.proposal).map(subjectOf);
+
+// As `awaited`, for one pair.
+function awaitedOn(gallery, image, tag) {
+  return awaited(gallery, (step) => answerIn(step, image, tag) !== undefined);
+}
+
 function statusOf(gallery, card) {
-  const concerns = (pair) => pair[0] === card.image && pair[1] === card.proposal?.tag;
-  const last = gallery.unhandled.findLast((event) => event.pairs?.some(concerns));
-  return last ? (last.type === "undo" ? "" : last.type) : card.status;
+  if (!card.proposal) return card.status;
+  const { tag, present } = card.proposal;
+  const step = awaitedOn(gallery, card.image, tag);
+  if (step) return answerIn(step, card.image, tag) === present ? "accepted" : "rejected";
+  if (step === undefined && card.status) return card.status;
+  return outbox.skips.some((skip) => skip.subjects.includes(subjectOf(card))) ? "skipped" : "";
 }
 
 function openCards(gallery) {
@@ -19,26 +30,29 @@ function openCards(gallery) {
 
 function choose(gallery, cards, type) {
   if (isLeaving(gallery)) return;
-  const pairs = cards
-    .filter((card) => card?.proposal && statusOf(gallery, card) !== type)
-    .filter((card) => type !== "skipped" || !statusOf(gallery, card))
-    .flatMap(({ image, proposal: { tag, present, swap } }) => {
-      const answer = present === (type === "accepted");
-      return swap ? [[image, tag, answer], [image, swap, !answer]] : [[image, tag, answer]];
-    });
-  if (pairs.length) {
-    send(gallery, { type, pairs });
-    const isFirst = ({ image, proposal }) => image === pairs[0][0] && proposal?.tag === pairs[0][1];
-    gallery.choices.push({ pairs, index: gallery.data.cards.findIndex(isFirst) });
-  }
+  const mayChange = (status) => (type === "skipped" ? !status : status !== type);
+  cards = cards.filter((card) => card?.proposal && mayChange(statusOf(gallery, card)));
+  if (!cards.length) return;
+  // A skip is not saved. It is kept with the steps that it followed, for undo.
+  if (type === "skipped") outbox.skips.push({ subjects: cards.map(subjectOf), after: ownSteps() });
+  else send(gallery, { type, pairs: cards.flatMap((card) => answersTo(card, type)) });
   showStatus(gallery);
 }
 
-// The keys go back to the card whose decision is undone.
+function answersTo({ image, proposal: { tag, present, swap } }, type) {
+  const answer = present === (type === "accepted");
+  return swap ? [[image, tag, answer], [image, swap, !answer]] : [[image, tag, answer]];
+}
+
+// The keys go back to the card whose skip or decision is undone.
 function undo(gallery) {
-  const last = gallery.choices.pop();
-  send(gallery, { type: "undo", pairs: last?.pairs });
-  moveCursor(gallery, last?.index ?? gallery.cursor, true);
+  const [skip, last] = [outbox.skips.at(-1), ownSteps().at(-1)];
+  const isSkip = skip && (!last || skip.after.includes(last));
+  const step = isSkip ? outbox.skips.pop() : undoLastStep(gallery);
+  const isUndone = (card) =>
+    isSkip ? skip.subjects.includes(subjectOf(card)) : step && answerIn(step, card.image, card.proposal.tag) !== undefined;
+  const index = gallery.data.cards.findIndex((card) => card.proposal && isUndone(card));
+  moveCursor(gallery, index < 0 ? gallery.cursor : index, true);
 }
 
 function bar({ label, value }) {
@@ -61,22 +75,33 @@ function reason([note, evidence, isBeside], gallery) {
   return [element("div", isBeside ? "reason beside" : "reason", row, text)];
 }
 
-function tickBox(gallery, image, { tag, label, is_fixed }) {
+// A tick with a tag is a decision: unticking rules the tag out, and ticking undoes that. One
+// without only chooses images for a button.
+function tickState(gallery, image, { tag, is_ticked, action }) {
+  if (!tag) {
+    const event = gallery.unhandled.findLast((event) => event.type === "ticked" && event.image === image);
+    return { isTicked: event?.on ?? is_ticked };
+  }
+  const step = awaitedOn(gallery, image, tag);
+  if (step === undefined) return { isTicked: is_ticked, action };
+  return { isTicked: !step || answerIn(step, image, tag), action: step?.id };
+}
+
+function tickBox(gallery, image, { name, label, is_fixed }) {
   const box = Object.assign(element("input", ""), { type: "checkbox", disabled: is_fixed });
-  box.setAttribute("aria-label", `${tag} ${image}`.trim());
+  box.setAttribute("aria-label", `${name} ${image}`.trim());
   box.onchange = () => {
-    send(gallery, { type: "ticked", image, tag, on: box.checked });
-    showStatus(gallery);
+    const { tag } = box.tick;
+    if (!tag) send(gallery, { type: "ticked", image, on: box.checked });
+    else if (!box.checked) send(gallery, { type: "unticked", pairs: [[image, tag, false]] });
+    else send(gallery, { type: "undo", action: tickState(gallery, image, box.tick).action });
   };
   return element("label", label ? "tick" : "tick alone", box, label && element("span", "", label));
 }
 
 function showTicks(gallery, node, { image, ticks }) {
   const boxes = [...node.querySelectorAll(".tick input")];
-  ticks.forEach(({ tag, is_ticked }, at) => {
-    const isAbout = (event) => event.type === "ticked" && event.image === image && event.tag === tag;
-    boxes[at].checked = gallery.unhandled.findLast(isAbout)?.on ?? is_ticked;
-  });
+  ticks.forEach((tick, at) => Object.assign(boxes[at], { tick, checked: tickState(gallery, image, tick).isTicked }));
   node.classList.toggle("unticked", boxes.length > 0 && !boxes.some((box) => box.checked));
 }
 
@@ -84,7 +109,7 @@ function showTicks(gallery, node, { image, ticks }) {
 const DETAILS = {
   heading: [(card) => [card.title, card.score], heading],
   ticks: [
-    (card) => card.ticks.map(({ is_ticked, ...tick }) => [card.image, tick]),
+    (card) => card.ticks.map(({ name, label, is_fixed }) => [card.image, { name, label, is_fixed }]),
     (ticks, gallery) => ticks.map((one) => tickBox(gallery, ...one)),
   ],
   rows: [(card) => card.rows, (rows) => rows.map(chipRow)],
@@ -134,15 +159,16 @@ function drawToolbar(gallery) {
     "keys",
     ...[key("←"), key("→"), "move ", key("A"), "accept ", key("R"), "reject ", key("S"), "skip ", key("U"), "undo"],
   );
-  return element("nav", "", ...wholePage, undoButton, keys, element("span", "count"), next);
+  return element("nav", "", ...wholePage, undoButton, keys, newerButton(gallery), element("span", "count"), next);
 }
 
 function showStatus(gallery) {
   const { root, data } = gallery;
   root.querySelectorAll(".card").forEach((node, index) => {
-    const status = statusOf(gallery, data.cards[index]);
-    node.dataset.status = status;
-    showTicks(gallery, node, data.cards[index]);
+    const card = data.cards[index];
+    const status = (node.dataset.status = statusOf(gallery, card));
+    node.classList.toggle("unsaved", Boolean(card.proposal) && isWaiting(awaitedOn(gallery, card.image, card.proposal.tag)));
+    showTicks(gallery, node, card);
     const [outcome, said] = [node.querySelector(".outcome"), OUTCOMES[status] ?? ""];
     if (outcome.textContent !== said) outcome.textContent = said;
     node.classList.toggle("cursor", gallery.decides && index === gallery.cursor);
@@ -152,7 +178,7 @@ function showStatus(gallery) {
   const left = openCards(gallery).length;
   root.querySelector(".count").textContent = left ? `${left} undecided` : "Page done";
   root.querySelectorAll(".whole-page").forEach((node) => (node.disabled = !left));
-  root.querySelector(".next").disabled = data.page >= data.pages;
+  root.querySelector(".next").disabled = data.page >= data.pages && !gallery.isHeld;
   root.querySelector(".next").classList.toggle("primary", !left);
 }
 
@@ -164,7 +190,6 @@ function moveCursor(gallery, index, reveal) {
 }
 
 function onKey(gallery, key, isShifted) {
-  if (!gallery.decides) return false;
   const { cursor, data } = gallery;
   const columns = columnsOf(gallery);
   const steps = { arrowleft: -1, arrowright: 1, arrowup: -columns, arrowdown: columns };
@@ -177,9 +202,7 @@ function onKey(gallery, key, isShifted) {
     moveCursor(gallery, cursor + 1, true);
   } else if (key === "u") undo(gallery);
   else if (key === "n" || key === "p") turn(gallery, key === "n" ? 1 : -1);
-  else if (key === "o") send(gallery, { type: "open", image: data.cards[Math.min(cursor, lastCard)].image });
-  else return false;
-  return true;
+  else openImage(gallery, data.cards[Math.min(cursor, lastCard)].image);
 }
 
 // Only new and changed cards are drawn, so nothing flickers or moves under the pointer.
@@ -218,28 +241,24 @@ function followSlider(gallery, sent) {
   showStatus(gallery);
 }
 
-export default function (run) {
-  const gallery = connect(run);
-  const { root, data, before } = gallery;
-  const turned = before && before.page !== data.page;
-  gallery.decides = data.cards.some((card) => card.proposal);
-
+function show(gallery) {
+  const isNewPage = takeUnlessHeld(gallery, subjectsOf);
+  const { root, taken } = gallery;
+  gallery.decides = subjectsOf(taken).length > 0;
   if (!gallery.grid) root.append((gallery.grid = element("div", "grid")));
   if (!gallery.decides) root.querySelector("nav")?.remove();
   else if (!root.querySelector("nav")) root.prepend(drawToolbar(gallery));
+  // The box in which a tag was just chosen would otherwise swallow the review keys.
+  if (isNewPage && gallery.decides) document.querySelector("[role=combobox][aria-expanded=false]:focus")?.blur();
+  root.style.setProperty("--card-width", `${taken.width}px`);
+  followSlider(gallery, taken);
+  const keys = gallery.decides ? [...COMMON_KEYS, ...CHOICES.map((choice) => choice[2])] : [];
+  listenForKeys(gallery, keys, (key, isShifted) => onKey(gallery, key, isShifted));
+}
 
-  const contents = JSON.stringify([data.view, ...data.cards.map((card) => [card.image, card.proposal])]);
-  if (contents !== gallery.contents) {
-    // A short page gains cards as decisions make them likely, and the cursor stays where it is.
-    const grew = gallery.contents && contents.startsWith(gallery.contents.slice(0, -1));
-    Object.assign(gallery, { contents }, grew || { cursor: 0, choices: [] });
-    // The box in which a tag was just chosen would otherwise swallow the review keys.
-    if (gallery.decides) document.querySelector("[role=combobox][aria-expanded=false]:focus")?.blur();
-  }
-  root.style.setProperty("--card-width", `${data.width}px`);
-  keep(data.urls);
-  followSlider(gallery, data);
-  if (turned && root.getBoundingClientRect().top < 0) root.scrollIntoView();
-  listenForKeys(gallery, (key, isShifted) => onKey(gallery, key, isShifted));
-  if (data.follows) return whenSlidersMove(() => followSlider(gallery, data));
+export default function (run) {
+  const gallery = connect(run, showStatus);
+  keep(gallery.latest.urls);
+  (gallery.show = () => show(gallery))();
+  if (gallery.latest.follows) return whenSlidersMove(() => followSlider(gallery, gallery.taken));
 }

@@ -2,7 +2,7 @@
 // when the pointer or the keyboard reaches that slider.
 
 export default function (run) {
-  const { root, data, setStateValue } = connect(run);
+  const { root, data, setStateValue } = take(connect(run, () => {}));
   keep(data.urls);
   if (data.pages) window.annotatorPreviews = data;
   const ask = ({ target }) => {

@@ -4,8 +4,8 @@ const subjectOf = (finding) => JSON.stringify(finding.cards.map((card) => card.i
 
 // The choice on this finding that the server has yet to confirm.
 function pendingOn(triage, finding) {
-  const last = triage.unhandled.findLast((event) => event.subject === subjectOf(finding));
-  return last?.type === "images" && triage.data.choices.find(({ name }) => name === last.choice);
+  const step = awaited(triage, (step) => step.subject === subjectOf(finding));
+  return step && { step, ...triage.data.choices.find(({ name }) => name === step.choice) };
 }
 
 function isOffered(triage, finding, name) {
@@ -25,16 +25,14 @@ function act(triage, index, choice) {
   const [at, subject] = [chosenIn(triage, finding), subjectOf(finding)];
   const { images, cards, extras } = finding;
   send(triage, { type: "images", choice, subject, images, chosen: cards[at].image, ...extras[at] });
-  triage.done.push({ index, subject });
-  showStatus(triage);
   return true;
 }
 
 // The keys go back to the finding whose action is undone.
 function undo(triage) {
-  const last = triage.done.pop();
-  send(triage, { type: "undo", subject: last?.subject });
-  moveCursor(triage, last?.index ?? triage.cursor, true);
+  const step = undoLastStep(triage);
+  const index = triage.data.findings.findIndex((finding) => subjectOf(finding) === step?.subject);
+  moveCursor(triage, index < 0 ? triage.cursor : index, true);
 }
 
 function choose(triage, finding, at) {
@@ -79,6 +77,7 @@ function drawToolbar(triage) {
   return [
     button("undo", "Undo (U)", () => undo(triage), "Undo"),
     element("span", "keys", ...moves, key("O"), "open ", key("U"), "undo"),
+    newerButton(triage),
     button("next", "Next page (N)", () => turn(triage, 1), "Next page"),
   ];
 }
@@ -89,6 +88,7 @@ function showStatus(triage) {
     const finding = data.findings[index];
     const [at, status] = [chosenIn(triage, finding), pendingOn(triage, finding)?.outcome ?? finding.status];
     node.classList.toggle("cursor", index === triage.cursor);
+    node.classList.toggle("unsaved", isWaiting(pendingOn(triage, finding)?.step));
     node.classList.toggle("settled", !isOffered(triage, finding, "fine"));
     node.querySelector(".state").textContent = status && `✓ ${status}`;
     node.querySelector(".warning").textContent = finding.warning;
@@ -104,7 +104,7 @@ function showStatus(triage) {
     Object.assign(node.querySelector(".preview") ?? {}, { textContent: preview, title: preview });
   });
   showSaving(triage);
-  root.querySelector(".next").disabled = data.page >= data.pages;
+  root.querySelector(".next").disabled = data.page >= data.pages && !triage.isHeld;
 }
 
 // It may stand past the last finding, so that a key too many does nothing.
@@ -129,9 +129,7 @@ function onKey(triage, key) {
   } else if (choice) act(triage, cursor, choice.name) && moveCursor(triage, cursor + 1, true);
   else if (key === "u") undo(triage);
   else if (key === "n" || key === "p") turn(triage, key === "n" ? 1 : -1);
-  else if (key === "o") send(triage, { type: "open", image: finding.cards[chosenIn(triage, finding)].image });
-  else return false;
-  return true;
+  else openImage(triage, finding.cards[chosenIn(triage, finding)].image);
 }
 
 // Only the findings that have changed are drawn again.
@@ -148,20 +146,23 @@ function draw(triage) {
   askForPictures(triage, data.findings.flatMap((finding) => finding.cards), draw);
 }
 
-export default function (run) {
-  const triage = connect(run);
-  const { root, data, before } = triage;
-  if (!triage.grid) root.append(element("nav", ""), (triage.grid = element("div", "grid")));
-  const contents = JSON.stringify([data.view, data.page]);
-  if (contents !== triage.contents) {
-    Object.assign(triage, { contents, cursor: 0, done: [], chosen: new Map() });
+function show(triage) {
+  const isNewPage = takeUnlessHeld(triage, (data) => data.findings.map(subjectOf));
+  const { root, data } = triage;
+  if (isNewPage || !triage.grid) {
+    if (!triage.grid) root.append(element("nav", ""), (triage.grid = element("div", "grid")));
+    triage.chosen = new Map();
     root.querySelector("nav").replaceChildren(...drawToolbar(triage));
     root.classList.toggle("groups", data.findings[0].cards.length > 1);
     // The tab or filter that was just clicked would otherwise take the arrow keys.
     document.querySelector("[role=tab]:focus, [role=radio]:focus")?.blur();
   }
-  keep(data.urls);
   draw(triage);
-  if (before && before.page !== data.page && root.getBoundingClientRect().top < 0) root.scrollIntoView();
-  listenForKeys(triage, (key) => onKey(triage, key));
+  listenForKeys(triage, [...COMMON_KEYS, ...data.choices.map(({ key }) => key)], (key) => onKey(triage, key));
+}
+
+export default function (run) {
+  const triage = connect(run, showStatus);
+  keep(triage.latest.urls);
+  (triage.show = () => show(triage))();
 }

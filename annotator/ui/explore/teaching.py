@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,13 +49,18 @@ def teach(view: View, index: Index, tag: str, found: Candidates) -> None:
         _apply(view, index, tag, found)
 
 
+def _subject(view: View, tag: str) -> Hashable:
+    return st.session_state["visit"], view.now.renames.identify(tag), view.specs
+
+
 def _answer(view: View, index: Index, tag: str, found: Candidates, has_learned: bool) -> None:
     """Draw the page of images to answer on.
 
     Cards that have been on screen keep their places. The rest are ranked anew.
     """
-    subject = st.session_state["visit"], tag, view.specs
-    seen = state.from_first_page("taught", subject, list[str]())
+    st.session_state.pop("proposed", None)
+    seen = state.from_first_page("taught", _subject(view, tag), list[str]())
+    seen[:] = [image for image in seen if image in view.now.collection.row_of]
     ranked = (index.images[row] for row in found.rows[:_MOST_LISTED])
     scores = dict(zip(ranked, found.probabilities, strict=False))
     is_new = ~np.isin(found.rows, [index.row_of.get(image, -1) for image in seen])
@@ -86,15 +92,23 @@ def _apply(view: View, index: Index, tag: str, found: Candidates) -> None:
             help="An estimate from your answers. Look through the least sure below.",
         )
         count = found.at_precision(precision / 100)
-        images = [index.images[row] for row in found.rows[:count]]
+        ranked = zip(found.rows[:count], found.probabilities, strict=False)
+        # An untick is an answer, from which the ranking learns. This list stays as it was drawn.
+        scores = state.remember(
+            "proposed",
+            (_subject(view, tag), precision),
+            lambda: {index.images[row]: score for row, score in ranked},
+        )
+        images = [image for image in scores if image in view.now.collection.row_of]
         ticks.machine_tags_button(view, [(image, tag) for image in images], "taught")
     if not images:
         elements.nothing_here("No image is sure enough. Lower the share, or answer another page.")
-    st.caption("The least sure come first. Untick any that are wrong.")
+    st.caption("The least sure come first. Unticking one rules the tag out for it.")
+    boxes = ticks.Ticks(view)
 
-    def card(place: int) -> Card:
-        card = view.card(images[place], [tag])
-        card.ticks = [ticks.tick(images[place], tag, f"{tag} {found.probabilities[place]:.0%}")]
-        return card
-
-    paged_gallery(range(count)[::-1], card, view=(tag, precision), width=140)
+    paged_gallery(
+        images[::-1],
+        lambda image: boxes.card(image, {tag: scores[image]}),
+        view=(tag, precision),
+        width=140,
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -21,7 +22,9 @@ def suggestions(view: View, table: pd.DataFrame, unseen: Sequence[str]) -> None:
     """
     now = view.now.collection
     is_untagged = ~now.is_tagged[[now.row_of[image] for image in table["image"]]]
-    table = table[is_untagged & view.now.is_open(table["image"], table["tag"], present=True)]
+    boxes, is_open = ticks.Ticks(view), view.now.is_open(table["image"], table["tag"], present=True)
+    is_unticked = np.fromiter(map(boxes.was_unticked, table["image"], table["tag"]), bool)
+    table = table[is_untagged & (is_open | is_unticked)]
     pairs = list(zip(table["image"], table["tag"], strict=True))
     with elements.toolbar():
         label = {BY_TAG: BY_TAG, BY_IMAGE: BY_IMAGE} | (
@@ -42,27 +45,21 @@ def suggestions(view: View, table: pd.DataFrame, unseen: Sequence[str]) -> None:
         if (index := indexing.index(view)) and not naming.groups_to_name(view, index, unseen):
             st.info("They form no group that is left to name.")
         return
+    ticked = [pair for pair in pairs if not boxes.was_unticked(*pair)]
     if table.empty:
         st.info("No tag is likely enough for any untagged image.")
-    elif all(tag in now.machine_tags.get(image, ()) for image, tag in pairs):
+    elif ticked and all(tag in now.machine_tags.get(image, ()) for image, tag in ticked):
         st.page_link("pages/fix/export.py", label=":primary[All are machine tags now. **Export**]")
     else:
         order = "The least sure come first. " if shown == BY_TAG else ""
         st.caption(
             f"{counted(len(counts), 'tag')} for {counted(table['image'].nunique(), 'image')}. "
-            f"{order}Untick any that are wrong; the button adds all the others, of every tag."
+            f"{order}Unticking one rules it out; the button adds the others, of every tag."
         )
 
     def card(image: str) -> Card:
-        card, own = view.card(image), listed[listed["image"] == image]
-        card.rows = {label: chips for label, chips in card.rows.items() if chips}
-        kept = now.machine_tags.get(image, ())
-        card.ticks = [
-            ticks.tick(image, tag, f"{tag} {probability:.0%}")
-            for tag, probability in zip(own["tag"], own["probability"], strict=True)
-            if tag not in kept
-        ]
-        return card
+        own = listed[listed["image"] == image]
+        return boxes.card(image, dict(zip(own["tag"], own["probability"], strict=True)))
 
     if len(listed):
         paged_gallery(listed["image"].unique(), card, view=shown, width=150)

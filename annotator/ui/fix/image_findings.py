@@ -9,7 +9,6 @@ import streamlit as st
 
 from annotator.audit import mending
 from annotator.audit.images.bad_images import bad_images, still_open
-from annotator.audit.images.duplicates import Duplicates
 from annotator.audit.images.groups import (
     DUPLICATE,
     DuplicateGroup,
@@ -19,8 +18,9 @@ from annotator.audit.images.groups import (
 from annotator.audit.images.quality import measure_quality
 from annotator.collection import Collection
 from annotator.pipeline.study import Study
+from annotator.review.edits import updated
 from annotator.review.snapshot import Snapshot
-from annotator.ui.session import state
+from annotator.ui.session import state, tasks
 from annotator.ui.session.tasks import task
 from annotator.ui.view import View
 from annotator.ui.widgets.gallery import Card
@@ -38,17 +38,16 @@ IMAGE_CHOICES = (Choice("exclude", "x", "Exclude", "Excluded"), _FINE)
 _MOST_CARDS = 24
 _LIKENESS = {
     True: "copies of one picture",
-    False: "images that look alike",
+    False: "similar images",
     None: "near-duplicates",
 }
 
 
-@task("Looking for duplicates")
-def _duplicates(study: Study) -> Duplicates:
-    found = study.near_duplicates()
-    # The page then finds these in the cache, and never waits without a word.
-    measure_quality([study.collection.files[row] for row in np.unique(found.pairs)])
-    return found
+@task("Looking at the duplicates")
+def measure_copies(study: Study) -> None:
+    """Put the copies' quality in the cache, so that the page never waits without a word."""
+    rows = np.unique(study.near_duplicates().pairs)
+    measure_quality([study.collection.files[row] for row in rows])
 
 
 @task("Looking for bad images")
@@ -61,12 +60,29 @@ def _rival_tags(study: Study) -> list[set[str]]:
     return mending.rival_tags(study.collection)
 
 
+def _groups(view: View, state: Collection) -> list[DuplicateGroup]:
+    whole = view.of_all_images
+    return groups_now(whole.study.collection, whole.compute(tasks.duplicates), state)
+
+
 def groups(view: View, at: Snapshot) -> list[DuplicateGroup]:
-    return groups_now(view.study.collection, view.compute(_duplicates), at.collection)
+    return _groups(view, at.collection)
+
+
+def leaks_called_fine(view: View) -> str:
+    """A sentence on the groups that are still in two splits but no longer listed; "" if none."""
+    now = view.now.collection
+    every = _groups(view, updated(now, dismissed=frozenset())) if now.dismissed else []
+    count = sum(
+        group.is_leak and all((image, DUPLICATE) in now.dismissed for image in group.images)
+        for group in every
+    )
+    verb = "is" if count == 1 else "are"
+    return f"{counted(count, 'group')} that you called fine {verb} in two splits." if count else ""
 
 
 def remaining_bad_images(view: View, at: Snapshot) -> pd.DataFrame:
-    return still_open(view.compute(_bad_images), at.collection)
+    return still_open(view.of_all_images.compute(_bad_images), at.collection)
 
 
 def on_arrival(view: View, subject: Hashable) -> Snapshot:
@@ -74,9 +90,9 @@ def on_arrival(view: View, subject: Hashable) -> Snapshot:
 
     Undoing an earlier step starts the list afresh, as that may bring a finding back.
     """
-    key = st.session_state["visit"], id(view.trained), view.specs, subject
+    key = st.session_state["visit"], view.trained, view.specs, subject
     held, arrival = st.session_state.get("images arrival", (None, view.now))
-    if held != key or list(view.now.steps[: len(arrival.steps)]) != list(arrival.steps):
+    if held != key or view.now.steps[: arrival.length] != arrival.steps:
         st.session_state["images arrival"] = key, (arrival := view.now)
         state.settle(page=None)
     return arrival
@@ -84,6 +100,7 @@ def on_arrival(view: View, subject: Hashable) -> Snapshot:
 
 def start_afresh() -> None:
     st.session_state.pop("images arrival", None)
+    state.note_request()
 
 
 def _sizes(view: View, images: Sequence[str]) -> dict[str, str]:
@@ -123,7 +140,7 @@ def group_findings(view: View, shown: Sequence[DuplicateGroup], at: Snapshot) ->
         elif all((image, DUPLICATE) in now.dismissed for image in kept):
             finding.status = _FINE.outcome
         else:
-            _offer(finding, group, now, rivals, split)
+            _offer(finding, group, view.now, rivals, split)
             done = {
                 "Same tags": was.differing_tags and not group.differing_tags,
                 "In one split": was.is_leak and not group.is_leak,
@@ -134,8 +151,9 @@ def group_findings(view: View, shown: Sequence[DuplicateGroup], at: Snapshot) ->
 
 
 def _offer(
-    finding: Finding, group: DuplicateGroup, now: Collection, rivals: list[set[str]], split: str
+    finding: Finding, group: DuplicateGroup, at: Snapshot, rivals: list[set[str]], split: str
 ) -> None:
+    now = at.collection
     shown = [card.picture.image for card in finding.cards]
     others = counted(len(group.images) - 1, "other")
     offers = {
@@ -148,9 +166,14 @@ def _offer(
         offers["one split"] = [f"Move them all to {split}"] * len(shown)
         warnings.append(f"Leak: {' and '.join(group.splits)}")
     if group.differing_tags:
-        for extra, image in zip(extras, shown, strict=True):
-            extra["tags"] = mending.shared_tags(now, group.images, image, rivals)
-        offers["same tags"] = [f"Tag them all: {', '.join(one['tags'])}" for one in extras]
+        shared = [mending.shared_tags(now, group.images, image, rivals) for image in shown]
+        for extra, tags in zip(extras, shared, strict=True):
+            extra["same"] = [
+                (image, at.renames.identify(tag), tag in tags)
+                for image in group.images
+                for tag in sorted({*at.tags_of(image)} ^ {*tags})
+            ]
+        offers["same tags"] = [f"Tag them all: {', '.join(tags)}" for tags in shared]
         warnings.append("Tags differ")
     finding.offers, finding.extras, finding.warning = offers, extras, " · ".join(warnings)
 

@@ -17,7 +17,13 @@ def follow_slider(view: View, slider: str, value: int, subject: Hashable) -> Fol
 
     `subject` is all that the cards depend on, beside the slider and the `view`.
     """
-    parts = events.session(), view.specs, view.trained.revision, view.now.revision, repr(subject)
+    parts = (
+        events.tab().session,
+        view.specs,
+        view.trained.revision,
+        view.now.revision,
+        repr(subject),
+    )
     return Follows(slider, value, digest(*parts))
 
 

@@ -5,7 +5,8 @@ import time
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from annotator.collection import Collection, ReadOptions
 from annotator.errors import InputError
@@ -36,14 +37,24 @@ _FOR_OVERVIEW: tuple[Task, ...] = (tasks.audit, tasks.duplicates)
 OPENING = Jobs(kept=4)
 
 
+class Opening(NamedTuple):
+    """How a collection was asked for. Each reading of it is asked for in the same way."""
+
+    source: str
+    options: ReadOptions
+    original: bool
+    home: Path
+
+
 class SharedCollection:
     """An open collection with its jobs, shared by every tab.
 
     Deciding changes `now` at once. Models and findings keep to `trained` until `retrain`.
-    With `original`, saved decisions are set aside and no new one can be made.
+    If opened as the `original`, saved decisions are set aside and no new one can be made.
     """
 
-    def __init__(self, log: ReviewLog, watcher: Watcher, *, original: bool = False) -> None:
+    def __init__(self, log: ReviewLog, watcher: Watcher, opened_as: Opening) -> None:
+        self.opened_as, original = opened_as, opened_as.original
         self._watcher = watcher
         self._unsettled: tuple[Snapshot, Unsettled] | None = None
         self.source = Snapshot(log.source) if original else log.start
@@ -57,6 +68,12 @@ class SharedCollection:
         self.audited: set[Specs] = set()  # The features with which an audit has been asked for.
         self.trained = self.now
         self.previous = self.source
+
+    @property
+    def newest(self) -> "SharedCollection":
+        """The last reading of this collection that is complete. Decisions go to that."""
+        job = OPENING.find(self.opened_as)
+        return job.result() if job and job.succeeded else self
 
     @property
     def is_original(self) -> bool:
@@ -115,13 +132,9 @@ class SharedCollection:
             return source if source.source == DEMO else check_images(source)
 
         check = self.jobs.submit(("check",), title, examine, quick=True)
-        if not check.succeeded or snapshot.revision == 0:
-            return check
-        job = self.jobs.submit(
-            ("check", snapshot.revision), title, lambda: snapshot.within(check.result()), quick=True
+        return self.jobs.submit(
+            ("check", snapshot), title, lambda: snapshot.within(check.result()), quick=True
         )
-        job.finished.wait()
-        return job
 
     def features_job(self, specs: Specs) -> Job[Described]:
         source = self.source.collection
@@ -221,9 +234,9 @@ def open_shared(
         watcher = Watcher(source_path(source))
         log = open_review(source, options)
         watcher.include(log.source)
-        return SharedCollection(log, watcher, original=original)
+        return SharedCollection(log, watcher, key)
 
-    key = source, options, original, data_folder()
+    key = Opening(source, options, original, data_folder())
     if job := OPENING.find(key):
         is_outdated = job.result().is_outdated(now=look) if job.succeeded else look and job.error
         if is_outdated:
@@ -233,7 +246,7 @@ def open_shared(
 
 def close(source: str, only: Job | None = None) -> None:
     """Have the source read again when it is next asked for."""
-    for opening in OPENING.forget(lambda key, job: key[0] == source and only in (None, job)):
+    for opening in OPENING.forget(lambda key, job: key.source == source and only in (None, job)):
         if opening.succeeded:
             opening.result().expire()
             opening.result().jobs.forget(lambda *_: True)

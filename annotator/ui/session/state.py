@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar, get_args
@@ -33,6 +34,7 @@ class ViewState:
     tags: tuple[str, ...] | None = None
     q: str | None = None
     like: str | None = None
+    example: str | None = None
     teach: str | None = None
     precision: int | None = None
     by: str | None = None
@@ -110,7 +112,20 @@ def begin(is_new_page: bool) -> None:
             name: getattr(state, name) or getattr(held, name) for name in ("features", "method")
         }
         state = replace(state, collection=held.collection, **shared)
+    is_other_view = is_new_page or replace(state, image=held.image) != held
+    if is_other_view and "view state" in st.session_state:
+        note_request()
     st.session_state["view state"] = state
+
+
+def note_request() -> None:
+    """Note that the user has asked for other results, which may then replace those on screen."""
+    st.session_state["request"] = uuid.uuid4().hex
+
+
+def last_request() -> str:
+    """Names the user's last request in this session; "" before the first."""
+    return st.session_state.get("request", "")
 
 
 def change(**values: Any) -> None:
@@ -119,6 +134,8 @@ def change(**values: Any) -> None:
     Another collection drops every filter, and another filter the page.
     """
     held = current()
+    if values.keys() - {"image"}:
+        note_request()
     if values.get("collection", held.collection) != held.collection:
         held = ViewState(method=held.method, tab=held.tab)
     elif values.keys() - {"page", "image"}:
@@ -131,6 +148,19 @@ def settle(**values: Any) -> None:
     """Record what is shown in place of a value that was not given, or cannot be had."""
     st.session_state["view state"] = replace(current(), **values)
     _publish()
+
+
+def follow_renames(names: Mapping[str, str]) -> None:
+    """Keep the filters on their tags, given the new name of each tag that has one."""
+    held = current()
+    values: dict[str, Any] = {
+        field: names.get(tag, tag)
+        for field in ("tag", "other", "teach")
+        if (tag := getattr(held, field))
+    }
+    if held.tags:
+        values["tags"] = tuple(names.get(tag, tag) for tag in held.tags)
+    settle(**values)
 
 
 def remember(name: str, subject: object, make: Callable[[], Value]) -> Value:

@@ -208,7 +208,7 @@ def findings(study: Study, question: Callable[..., Any], *arguments: Any) -> Any
 @task("Counting the findings", quick=True)
 def open_findings(study: Study, audit: Auditor, current: CurrentTags) -> Summary:
     """The summary of the findings that no decision or rule has settled."""
-    return audit.with_verdicts(current.verdicts()).tag_summary()
+    return audit.tag_summary(current.is_open)
 
 
 @task("Drawing a sample", quick=True)

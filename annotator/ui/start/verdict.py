@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from annotator.ui.session import tasks
+from annotator.ui.fix import open_work
 from annotator.ui.view import View
 from annotator.ui.widgets.text import FINDINGS, plain
 from annotator.wording import counted
@@ -23,7 +23,8 @@ def _link(page: str, label: str, **filters: str) -> None:
 
 def _faults(view: View, summary: "Summary", kind: str) -> None:
     label, (estimated, flagged) = FINDINGS[kind], getattr(summary, kind)
-    measured = view.compute(tasks.spot_check, view.audit, kind).estimate(view.new_verdicts)
+    check, answers = open_work.spot_check(view, kind)
+    measured = check.estimate(answers)
     st.metric(label, f"{flagged:,} flagged" if estimated is None else f"about {estimated:,}")
     if measured:
         st.caption(f"The spot check puts it at {measured.low:,} to {measured.high:,} in all.")
@@ -37,15 +38,12 @@ def _faults(view: View, summary: "Summary", kind: str) -> None:
 
 
 def _duplicates(view: View) -> None:
-    from annotator.audit.images.groups import (
-        groups_now,  # The first page is drawn sooner without it.
-    )
+    from annotator.ui.fix import image_findings  # The first page is drawn sooner without it.
 
-    found = view.compute(tasks.duplicates)
-    groups = groups_now(view.study.collection, found, view.now.collection)
-    leaks = sum(group.is_leak for group in groups)
+    groups = image_findings.groups(view, view.now)
+    leaks, accepted = sum(one.is_leak for one in groups), image_findings.leaks_called_fine(view)
     st.metric("Near-duplicates", counted(len(groups), "group"))
-    st.caption(f"{leaks:,} of them {'leaks' if leaks == 1 else 'leak'} between splits.")
+    st.caption(f"{leaks:,} of them {'leaks' if leaks == 1 else 'leak'} between splits. {accepted}")
     with st.container(horizontal=True):
         _link("images", "**See them**")
         _link("images", "Bad images", tab="Bad images")
@@ -61,12 +59,8 @@ def announce(view: View) -> None:
 
 
 def verdict(view: View) -> None:
-    current = view.compute(tasks.current_tags, view.now, view.trained)
-    summary = view.compute(tasks.open_findings, view.audit, current)
-    pairs = view.compute(tasks.findings, view.audit.pairs)
-    kinds = Counter(
-        pair.kind for pair in pairs.itertuples() if current.tells_apart(pair.tag, pair.other)
-    )
+    summary, pairs = open_work.faults(view), open_work.tag_pairs(view)
+    kinds = Counter(pairs["kind"][pairs["is_open"]])
     missing, wrong, confused, duplicates = (
         column.container(border=True, height="stretch", gap="xxsmall") for column in st.columns(4)
     )
@@ -80,12 +74,11 @@ def verdict(view: View) -> None:
         _link("vocabulary", "**Tidy the vocabulary**")
     with duplicates:
         _duplicates(view)
-    worst = summary.worst_tags(_WORST_TAGS)
-    worst = worst.assign(tag=[current.name_of[tag] for tag in worst["tag"]])
-    if len(worst := worst[worst["tag"] != ""]):
+    worst = summary.by_tag.assign(flags=lambda tags: tags.wrong_flagged + tags.missing_flagged)
+    if len(worst := worst[worst["flags"] > 0].nlargest(_WORST_TAGS, "flags")):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.markdown("Worst tags, with their flags:", width="content")
             for row in worst.itertuples():
                 kind = "wrong" if row.wrong_flagged > row.missing_flagged else "missing"
-                label = f"{plain(row.tag)} ({row.wrong_flagged + row.missing_flagged:,})"
-                _link("review", label, kind=FINDINGS[kind], tag=row.tag)
+                tag = view.name_now(row.tag)
+                _link("review", f"{plain(tag)} ({row.flags:,})", kind=FINDINGS[kind], tag=tag)

@@ -2,14 +2,44 @@
 
 import uuid
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import streamlit as st
 
+from annotator.ui.session import state
+
 ASSETS = Path(__file__).parents[1] / "assets"
 _KEY_PREFIX = "gallery "
+
+Event = dict[str, Any]
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:16]
+
+
+@dataclass
+class BrowserTab:
+    """What the server knows of the tab that it is drawing.
+
+    `id` begins the id of each action that the tab makes. The browser keeps it through a reload
+    or a restart, when the `session` is a new one. `replies` says of each event that was handled
+    whether it was carried out, and `undoable` lists the tab's last actions.
+    """
+
+    id: str = field(default_factory=_new_id)
+    session: str = field(default_factory=_new_id)
+    replies: dict[str, bool] = field(default_factory=dict)
+    undoable: list[str] = field(default_factory=list)
+    lock: Lock = field(default_factory=Lock)
+
+
+def tab() -> BrowserTab:
+    return st.session_state.setdefault("browser tab", BrowserTab())
 
 
 @cache
@@ -17,27 +47,27 @@ def asset(name: str) -> str:
     return (ASSETS / name).read_text(encoding="utf-8")
 
 
-def session() -> str:
-    """Names this tab, for as long as it shows one reading of one collection."""
-    return st.session_state.setdefault("session", uuid.uuid4().hex)
-
-
-def start_session() -> None:
-    """Begin a new session, so that events from what was drawn before are dropped."""
-    st.session_state.pop("session", None)
-
-
 def mount(name: str, key: str, data: dict[str, Any], **callbacks: Any) -> None:
-    """Draw the component that assets/`name`.js exports."""
+    """Draw the component that assets/`name`.js exports, with the replies to the tab's events."""
     component = st.components.v2.component(
         f"annotator_{name}",
         html=f'<div class="component {name}"></div>',
         css=asset("gallery.css"),
         js="".join(asset(f"{one}.js") for one in ("events", "cards", "sliders", name)),
     )
-    sent = {"session": session(), "handled": st.session_state.get("handled event", 0)}
+    known, sent = tab(), (event["id"] for event in _received())
+    about_tab = {
+        "id": known.id,
+        "session": known.session,
+        "source": state.current().collection,
+        "asked": state.last_request(),
+        "handled": len(known.replies),
+        "replies": {id: known.replies[id] for id in sent if id in known.replies},
+        "undoable": known.undoable,
+    }
     # In a list, since Streamlit would import pandas to look for tables in a dictionary.
-    component(key=_KEY_PREFIX + key, data=[data | sent], on_events_change=lambda: None, **callbacks)
+    listed = [data | {"tab": about_tab}]
+    component(key=_KEY_PREFIX + key, data=listed, on_events_change=lambda: None, **callbacks)
 
 
 def reported_value(key: str, name: str) -> Any:
@@ -45,15 +75,20 @@ def reported_value(key: str, name: str) -> Any:
     return (st.session_state.get(_KEY_PREFIX + key) or {}).get(name)
 
 
-def new_events() -> Iterator[dict[str, Any]]:
-    """What the user did in any component, each event once and in order.
+def _received() -> Iterator[Event]:
+    """The events that each component last sent.
 
-    A page that outlives its server sends its old events again; their session tells them apart.
+    A page that outlives its server still reports what it sent to the old one. That is passed
+    over, and the browser sends anew whatever had no reply.
     """
-    state = st.session_state
-    keys = [key for key in state if str(key).startswith(_KEY_PREFIX)]
-    events = [event for key in keys for event in (state[key] or {}).get("events") or ()]
-    for event in sorted(events, key=lambda event: event["id"]):
-        if event["session"] == state.get("session") and event["id"] > state.get("handled event", 0):
-            state["handled event"] = event["id"]
-            yield event
+    known, values = tab(), st.session_state
+    for key in [key for key in values if str(key).startswith(_KEY_PREFIX)]:
+        if (batch := (values[key] or {}).get("events")) and batch["session"] == known.session:
+            known.id = batch["tab"]
+            yield from batch["events"]
+
+
+def unanswered() -> list[Event]:
+    """What the user did in any component and has had no reply to, in order."""
+    events = {event["id"]: event for event in _received() if event["id"] not in tab().replies}
+    return sorted(events.values(), key=lambda event: event["at"])

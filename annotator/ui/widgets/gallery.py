@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import streamlit as st
 
+from annotator.review.renames import TagId
 from annotator.ui.widgets import controls, events, pictures
 
 PAGE_SIZE = 24
@@ -27,18 +28,20 @@ class Proposal(NamedTuple):
     swap, the tag `swap` gets the other answer.
     """
 
-    tag: str
+    tag: TagId
     present: bool
-    swap: str = ""
+    swap: TagId | None = None
 
 
 class Tick(NamedTuple):
-    """A box for a tag that is proposed for the card's image."""
+    """A box on a card. With a `tag`, unticking rules that out, and ticking undoes that `action`."""
 
-    tag: str
-    label: str
     is_ticked: bool
     is_fixed: bool = False
+    label: str = ""
+    name: str = ""
+    tag: TagId | None = None
+    action: str = ""
 
 
 class Follows(NamedTuple):
@@ -143,21 +146,27 @@ def paged_gallery(
     *,
     view: Hashable,
     size: int = PAGE_SIZE,
+    goes_on: bool = False,
     **options: Any,
 ) -> int:
     """A page of `items`, of which only those shown become cards.
 
-    Returns how many items there are up to the end of this page.
+    Returns how many items there are up to the end of this page. A list that `goes_on` is the
+    start of a queue.
     """
 
     def draw(shown: Sequence[Any], page: int, pages: int) -> None:
         gallery(map(make_card, shown), "paged", page=page, pages=pages, view=view, **options)
 
-    return paginate(items, size, draw)
+    return paginate(items, size, draw, goes_on=goes_on)
 
 
 def paginate(
-    items: Sequence[Any] | np.ndarray, size: int, draw: Callable[[Any, int, int], None]
+    items: Sequence[Any] | np.ndarray,
+    size: int,
+    draw: Callable[[Any, int, int], None],
+    *,
+    goes_on: bool = False,
 ) -> int:
     """Draw the pagination, and have `draw(shown, page, pages)` fill the place above it."""
     pages = max(-(-len(items) // size), 1)
@@ -166,7 +175,8 @@ def paginate(
         page = controls.pagination(pages)
         shown = items[(page - 1) * size : page * size]
         first = (page - 1) * size + 1
-        st.caption(f"{first:,}–{first + len(shown) - 1:,} of {len(items):,}")
+        whole = "the queue" if goes_on else f"{len(items):,}"
+        st.caption(f"{first:,}–{first + len(shown) - 1:,} of {whole}")
     with above:
         draw(shown, page, pages)
     return first + len(shown) - 1
