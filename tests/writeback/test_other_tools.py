@@ -5,7 +5,9 @@ import json
 import pytest
 
 from annotator import Review
-from tests.writeback.layouts import LAYOUTS, as_lines, lay_out, picture
+from annotator.review.opening import open_review
+from annotator.review.steps import Suggest
+from tests.writeback.layouts import LAYOUTS, TAGS, as_lines, lay_out, picture
 
 PICTURES = {f"{name}.png": picture(at) for at, name in enumerate("abc")}
 
@@ -52,18 +54,65 @@ def test_datasets_numbers_the_class_folders_as_before(tmp_path):
     assert list(loaded["validation"]["label"]) == [2, 2]
 
 
-def test_fiftyone_loads_a_copy(tmp_path):
+def test_datasets_loads_a_copy_of_its_own_parquet_file(tmp_path):
+    datasets = pytest.importorskip("datasets")
+    pictures = [{"bytes": content, "path": name} for name, content in PICTURES.items()]
+    features = {"image": datasets.Image(), "label": datasets.ClassLabel(names=["cat", "dog"])}
+    data = datasets.Dataset.from_dict(
+        {"image": pictures, "label": [0, 1, 1]}, datasets.Features(features)
+    )
+    data.to_parquet(tmp_path / "set" / "train.parquet")
+    review = Review(tmp_path / "set")
+    review.rename("cat", "lynx")
+    review.decide([("b.png", "elk", True)])
+    review.exclude("c.png")
+    review.export("source", out := tmp_path / "out")
+    loaded = datasets.load_dataset("parquet", data_dir=out, cache_dir=tmp_path / "hf")["train"]
+    assert loaded.features["label"].feature.names == ["lynx", "dog", "elk"]
+    assert [(row["image"].size, row["label"]) for row in loaded] == [
+        ((8, 8), [0]),
+        ((8, 8), [1, 2]),
+    ]
+
+
+@pytest.mark.parametrize("splits", [("train",), ("train", "test")])
+def test_datasets_loads_a_copy_with_machine_tags(splits, tmp_path):
+    """Only a lone file gets the column of marks, since all files must have the same columns."""
+    datasets = pytest.importorskip("datasets")
+    files = {
+        name: one for name, one in LAYOUTS["metadata.jsonl"].items() if name.startswith(splits)
+    }
+    source = lay_out(tmp_path / "set", files)
+    open_review(source).record(Suggest([("train/2.png", "guess", True)]))
+    Review(source).export("source", out := tmp_path / "out")
+    loaded = datasets.load_dataset("imagefolder", data_dir=out, cache_dir=tmp_path / "hf")["train"]
+    assert list(loaded["labels"]) == [["cat", "dog"], ["cat", "guess"], ["dog"]]
+    assert ("machine_tags" in loaded.column_names) == (len(splits) == 1)
+
+
+def in_fiftyone(folder, kind):
     fiftyone = pytest.importorskip("fiftyone")
+    try:
+        return fiftyone.Dataset.from_dir(str(folder), getattr(fiftyone.types, kind))
+    except fiftyone.core.config.FiftyOneConfigError:
+        pytest.skip("FiftyOne has no MongoDB here; set FIFTYONE_DATABASE_URI")
+
+
+def test_fiftyone_loads_a_copy(tmp_path):
     labels = {"classes": ["cat", "dog"], "labels": {"a": 0, "b": 1, "c": None}}
     files = {f"data/{name}": one for name, one in PICTURES.items()}
     out, tags = corrected(tmp_path, files | {"labels.json": json.dumps(labels)})
-    try:
-        loaded = fiftyone.Dataset.from_dir(
-            str(out), fiftyone.types.FiftyOneImageClassificationDataset
-        )
-    except fiftyone.core.config.FiftyOneConfigError:
-        pytest.skip("FiftyOne has no MongoDB here; set FIFTYONE_DATABASE_URI")
+    loaded = in_fiftyone(out, "FiftyOneImageClassificationDataset")
     assert loaded.values("ground_truth.classifications.label") == [tags, ["dog"], None]
+
+
+def test_fiftyone_finds_an_image_that_lost_its_class_unlabelled(tmp_path):
+    names = ["_unlabeled/a.png", "cat/b.png", "cat/c.png", "dog/d.png"]
+    review = Review(lay_out(tmp_path / "set", {one: picture(n) for n, one in enumerate(names)}))
+    review.decide([("cat/b.png", "cat", False)])
+    review.export("source", out := tmp_path / "out")
+    loaded = in_fiftyone(out, "ImageClassificationDirectoryTree")
+    assert loaded.values("ground_truth.label") == [None, None, "cat", "dog"]
 
 
 CONFIG = """<View><Image name="image" value="$image"/>
@@ -106,6 +155,18 @@ def test_label_studio_accepts_the_answers_of_a_copy(tmp_path):
     ]
 
 
+def test_label_studio_accepts_exported_predictions(tmp_path):
+    """The configuration is the one in docs/formats.md."""
+    choices = "".join(f'<Choice value="{tag}"/>' for tag in TAGS)
+    interface = pytest.importorskip("label_studio_sdk.label_interface").LabelInterface(
+        '<View><Image name="image" value="$url"/>'
+        f'<Choices name="choice" toName="image" choice="multiple">{choices}</Choices></View>'
+    )
+    Review(lay_out(tmp_path / "set", LAYOUTS["jsonl"])).export("label-studio", tmp_path / "t.json")
+    tasks = json.loads((tmp_path / "t.json").read_text())
+    assert [interface.validate_prediction(task["predictions"][0]) for task in tasks] == [True] * 7
+
+
 def test_cvats_importer_loads_a_copy(tmp_path):
     datumaro = pytest.importorskip("datumaro")
     labels = "<label><name>cat</name><attributes></attributes></label>"
@@ -113,10 +174,8 @@ def test_cvats_importer_loads_a_copy(tmp_path):
         f'<image id="{n}" name="{name}" width="8" height="8"><tag label="cat"></tag></image>'
         for n, name in enumerate(PICTURES)
     )
-    text = (
-        f"<annotations><version>1.1</version><meta><task><mode>annotation</mode><labels>{labels}</labels></task></meta>{images}</annotations>"
-        f"<annotations><version>1.1</version><meta><task><mode>annotation</mode><labels>{labels}</labels></task></meta>{images}</annotations>"
-    )
+    meta = f"<meta><task><mode>annotation</mode><labels>{labels}</labels></task></meta>"
+    text = f"<annotations><version>1.1</version>{meta}{images}</annotations>"
     files = {f"images/{name}": one for name, one in PICTURES.items()} | {"annotations.xml": text}
     out, tags = corrected(tmp_path, files)
     loaded = datumaro.Dataset.import_from(str(out), "cvat")
