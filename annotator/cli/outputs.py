@@ -8,7 +8,6 @@ from annotator.cli.options import Source
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.formats.reading.own_output import is_plain_output
-from annotator.formats.reading.text import head
 from annotator.images import has_image_suffix
 from annotator.writeback.protected import check_outside_packages, check_replaceable
 from annotator.writeback.target import target_of
@@ -41,7 +40,7 @@ def check_out(
         raise InputError(f"{out} is one of the inputs, and is left as it is. Name another file.")
     if collection is not None:
         check_replaceable(collection, [out])
-    if not (overwrite or out.stat().st_size == 0 or is_plain_output(head(out))):
+    if not (overwrite or out.stat().st_size == 0 or is_plain_output(out)):
         raise InputError(
             f"{out} exists, and is not just what Annotator wrote there. It is left as it is. "
             "Name another file, or give --overwrite to replace it."

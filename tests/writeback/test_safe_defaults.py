@@ -232,6 +232,8 @@ def test_pictures_of_the_folder_win_and_guessed_ones_are_not_written(
     [
         ("image,tag,kind,score\n1.png,a,missing,0.4\n", True),
         ("image,tag,kind,score,present\n1.png,a,missing,0.4,yes\n", False),
+        ("image,tag,kind,score\n1.png,a,missing,0.4\n2.png,a,wrong,0.3,yes\n", False),
+        ('image,tag,kind,score\r\n1.png,"a, b",missing,0.4\r\n', True),
         ("image,tags\n1.png,a\n", False),
         ("Shopping\n", False),
     ],

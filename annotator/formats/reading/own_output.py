@@ -1,6 +1,11 @@
 """Telling the lists and reports that commands write from the files of a collection."""
 
+import csv
 import re
+from contextlib import suppress
+from pathlib import Path
+
+from annotator.formats.reading.text import head
 
 _HEADERS = (
     r"image,tag,(score|change|kind,score(,reason)?)",
@@ -26,7 +31,13 @@ def is_own_output(start: str) -> bool:
     return bool(_TABLE.match(start) or _DOCUMENT.match(start))
 
 
-def is_plain_output(start: str) -> bool:
-    """Whether it is one of them with nothing added, so that no work is lost if it is replaced."""
-    table = _TABLE.match(start)
-    return start[table.end() :][:1] in ("\r", "\n") if table else bool(_DOCUMENT.match(start))
+def is_plain_output(file: Path) -> bool:
+    """Whether a file is one of them with nothing added, so that replacing it loses no work."""
+    if not (table := _TABLE.match(start := head(file))):
+        return bool(_DOCUMENT.match(start))
+    header = table[0].split(",")
+    # Answers may have been typed beside the rows, with no heading above them.
+    with suppress(csv.Error), file.open(encoding="utf-8-sig", errors="replace", newline="") as text:
+        rows = csv.reader(text)
+        return next(rows) == header and all(len(row) <= len(header) for row in rows)
+    return False
