@@ -19,8 +19,6 @@ from annotator.wording import counted, listing
 from annotator.writeback import exporting
 from annotator.writeback.changes import changes_of
 from annotator.writeback.exporting import ExportOptions
-from annotator.writeback.target import target_of
-from annotator.writeback.writing import CHANGES, SOURCE, write
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -155,19 +153,20 @@ class Review:
 
         The format "source" is a complete copy in the layout that was read, and "changes" a table
         of what the review changed. The source is read again first.
+
+        Parameters
+        ----------
+        overwrite : replace files that exist.
+        machine_tags : False leaves out the tags that nobody has confirmed.
+        folder_tags : write tags that only folders' names give into sidecars too.
+        link : make the pictures of a copy hard links to the source's.
         """
         is_named = bool(self._log.source.origin.options.input_format)
         options = ExportOptions(overwrite, False, machine_tags, folder_tags or is_named, link)
-        if not isinstance(self._log, MemoryLog):
-            self._log, summary = exporting.export(reopened(self._log), format, out, options)
-            return summary
-        if format.lower() in (SOURCE, CHANGES):
-            raise InputError(
-                "A collection made in memory has no source file. `collection.to_frame()` and "
-                "`changes()` give the result as DataFrames."
-            )
-        target = target_of(self._log.source, out, overwrite=overwrite)
-        return write(changes_of(self._log), format.lower(), target)
+        if isinstance(self._log, MemoryLog):
+            return exporting.export_from_memory(self._log, format, out, options)
+        self._log, summary = exporting.export(reopened(self._log), format, out, options)
+        return summary
 
     def _record(self, step: Step) -> bool:
         return self._log.record(step) is not None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotator.collection import Collection
+from annotator.errors import InputError
 from annotator.formats.registry import WRITERS
 from annotator.review.copies import register_copy
 from annotator.review.log import ReviewLog
@@ -50,6 +51,7 @@ class Exported(NamedTuple):
 
 
 def export(log: ReviewLog, format: str, out: Path | str, options: ExportOptions) -> Exported:
+    """Write the reviewed collection to `out`, and settle the decisions that its source gets."""
     format = format.lower()
     original = options.original and format != CHANGES
 
@@ -66,6 +68,18 @@ def export(log: ReviewLog, format: str, out: Path | str, options: ExportOptions)
         return Exported(log, summary)
 
     return _until_unchanged(log, attempt)
+
+
+def export_from_memory(log: ReviewLog, format: str, out: Path | str, options: ExportOptions) -> str:
+    """Export a collection that has no source to settle decisions in, and say what was written."""
+    if (format := format.lower()) in (SOURCE, CHANGES):
+        raise InputError(
+            "A collection made in memory has no source file. `collection.to_frame()` and "
+            "`changes()` give the result as DataFrames."
+        )
+    target = target_of(log.source, out, overwrite=options.overwrite)
+    is_marked = _carries_marks(log.source, format, target)
+    return write(changes_to_write(log, options, is_marked), format, target)
 
 
 def embed(log: ReviewLog, options: ExportOptions) -> Exported:

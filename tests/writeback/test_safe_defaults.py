@@ -4,11 +4,12 @@ import json
 import os
 import shutil
 import zipfile
+from dataclasses import replace
 
 import openpyxl
 import pytest
 
-from annotator import ReadOptions, Review, open_collection
+from annotator import Collection, ReadOptions, Review, open_collection
 from annotator.errors import InputError
 from annotator.formats.files import read_collection
 from annotator.formats.photos.photo_keywords import in_sidecar
@@ -138,6 +139,17 @@ def test_with_no_mark_a_test_image_gets_no_machine_tag(layout, tmp_path, said):
         "train"
     ]
     assert "Left out 1 machine tag on test images" in " ".join(said)
+
+
+def test_a_collection_in_memory_exports_machine_tags_by_the_same_rules(tmp_path):
+    made = Collection.from_arrays(
+        ["cat", "dog"], images=["a.png", "b.png"], split=["train", "test"]
+    )
+    review = Review(replace(made, machine_tags={"a.png": ["guess"], "b.png": ["guess"]}))
+    review.export("csv", out := tmp_path / "people.csv", machine_tags=False)
+    assert out.read_text().split() == ["image,tags,split", "a.png,cat,train", "b.png,dog,test"]
+    review.export("txt", out := tmp_path / "txt")
+    assert read_collection(out).tag_lists() == [["cat", "guess"], ["dog"]]
 
 
 def test_a_mark_in_a_sidecar_follows_confirming_and_undoing(tmp_path, monkeypatch):
