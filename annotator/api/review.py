@@ -65,7 +65,7 @@ class Review:
 
     @property
     def collection(self) -> Collection:
-        """With every decision applied, as `open_collection` gives it."""
+        """The collection with every decision applied, as `open_collection` gives it."""
         is_in_memory = isinstance(self._log, MemoryLog)
         return as_public(self._log.snapshot().included if is_in_memory else reviewed(self._log))
 
@@ -102,7 +102,7 @@ class Review:
         return self._record(mending.keep_only([group.images for group in plain], best))
 
     def _as_now(self, groups: Iterable[DuplicateGroup]) -> list[DuplicateGroup]:
-        """Tags and splits may have been decided since the groups were found."""
+        """The groups with the tags and splits that were decided since they were found."""
         from annotator.audit.images.groups import group_of
 
         collection, current = self.collection, []
@@ -189,7 +189,7 @@ def _listed(images: Any) -> list[str]:
 
 
 def _verdict(image: Any, tag: Any, present: Any) -> Verdict:
-    """Python would take "no" and NaN for true."""
+    """Check one decision, since Python would take "no" and NaN for true."""
     answer = as_text(present).strip().lower()
     if answer not in ("true", "yes", "1", "false", "no", "0"):
         raise InputError(f"For “{tag}” on {image}, `present` must be True or False: {present!r}.")

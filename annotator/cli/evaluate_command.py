@@ -45,7 +45,7 @@ def _measurable(source: Source, collection: Collection, *, with_features: bool =
 
 
 def _without_features(collection: Collection) -> "Study":
-    """Files of scores are measured against the tags alone."""
+    """A study with no features, since files of scores are measured against the tags alone."""
     from annotator.features.descriptor import Descriptor, Features
     from annotator.features.loading import Described, Recipe, check_images
     from annotator.pipeline.study import Study
@@ -66,7 +66,7 @@ def _measures(study: "Study", method: str, top: int) -> dict[str, Any]:
 
 
 def _differences(study: "Study", forms: dict[str, str], top: int) -> Differences:
-    """Of each of the user's methods from each of ours, and from each of theirs named later."""
+    """How each of the user's methods differs from ours, and from theirs named later."""
     own = [name for name in forms if name in NAMED]
     return {
         name: {

@@ -96,10 +96,10 @@ def drop_copies(
     plain = mending.plain_copies(groups)
     best = mending.best_copies(collection, plain)
     rows = [
-        (image, kept)
-        for group, kept in zip(plain, best, strict=True)
+        (image, best_copy)
+        for group, best_copy in zip(plain, best, strict=True)
         for image in group.images
-        if image != kept
+        if image != best_copy
     ]
     _show(["image", "copy_of"], rows, out)
     if left := len(groups) - len(plain):

@@ -39,7 +39,7 @@ def _other_tags(study: Study) -> str | None:
 
 
 def warn_of_other_tags(study: Study) -> None:
-    """On a benchmark, other tags make the figures those of another collection."""
+    """Warn if a benchmark's tags have changed, which makes it another collection."""
     if warning := _other_tags(study):
         progress.say(f"Warning: {warning}")
 

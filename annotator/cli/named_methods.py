@@ -12,7 +12,7 @@ from annotator.utils import progress
 
 
 def of_specs(specs: Sequence[str] | None) -> list[str]:
-    """Their names as methods. This is the one place where a user's code is first imported."""
+    """The method names for `--method`. Only here is a user's code first imported."""
     return [
         user_methods.add_estimator(spec) if {":", "."} & set(spec) else models.checked(spec)
         for spec in dict.fromkeys(specs or ())
@@ -20,7 +20,7 @@ def of_specs(specs: Sequence[str] | None) -> list[str]:
 
 
 def of_files(files: Sequence[Path] | None, collection: Collection) -> list[str]:
-    """Their names as methods. A faulty file is refused now, before any long work."""
+    """The method names for files of scores. A faulty file is refused before any long work."""
     from annotator.formats.predictions import read_predictions
 
     for file in files or ():

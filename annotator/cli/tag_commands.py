@@ -85,13 +85,13 @@ def tag(
         elif rows:
             batches.append(([study.collection.images[row] for row in rows], study.features[rows]))
     if paths:
-        features, kept, skipped = describe_files(files, model.recipe)
+        features, readable, skipped = describe_files(files, model.recipe)
         if features is None:
             reason = ": ".join(skipped[0]) if skipped else f"{paths[0]} holds none"
             raise InputError(f"No image could be read. {reason}.")
         for image, reason in skipped:
             progress.say(f"Skipped {image}: {reason}.")
-        batches.append(([str(files[at]) for at in kept], features))
+        batches.append(([str(files[at]) for at in readable], features))
     for names, features in batches:
         found += model.suggest(
             names, features, top=top, min_probability=min_probability, likely=likely

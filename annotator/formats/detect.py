@@ -115,7 +115,7 @@ def _in_folder(source: Path, wanted: Format | None, encoding: str | None) -> Det
     if not format:
         raise InputError(
             f"{source}: found no tags and no pictures. Expected a tag file, .txt or .xmp sidecars, "
-            f"or a folder of photos. {left_out.unreadable(tree)}".strip()
+            f"or a folder of photos. {left_out.unreadable_note(tree)}".strip()
         )
     unread = {}
     if pictures.has_subfolders and format in (

@@ -36,7 +36,9 @@ class Writer(NamedTuple):
 
 @dataclass(frozen=True)
 class Format:
-    """A file is of the first format that `claims` it, or else of the first with its suffix.
+    """How one format is recognised, read and written.
+
+    A file is of the first format that `claims` it, or else of the first with its suffix.
 
     A format that claims files finds the rest of its files itself, so it reads folders too. One
     with neither suffixes nor claims reads only folders.

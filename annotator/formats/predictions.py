@@ -90,7 +90,10 @@ def _frame(given: Any, collection: Collection) -> pd.DataFrame:
 
 
 def _read_frame(frame: pd.DataFrame, scores: _Scores) -> None:
-    """The images are in a column or in the index; failing both, the rows are in their order."""
+    """Take the scores from a DataFrame.
+
+    The images are in a column or in the index; failing both, the rows are in their order.
+    """
     header, images = [as_text(name) for name in frame.columns], scores.collection.images
     rows: Iterable[Sequence[Any]] = frame.itertuples(index=False, name=None)
     if scores.image_column(header) is None:
@@ -265,7 +268,7 @@ def _position(names: Sequence[str | None], wanted: Sequence[str]) -> int | None:
 
 
 def _number(cell: Any) -> float:
-    """NaN for a cell that holds none."""
+    """A cell's number; NaN if it holds none."""
     text = as_text(cell).strip().replace(",", ".")
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)

@@ -144,7 +144,7 @@ class Cache:
         return folder
 
     def entries(self) -> list[CacheEntry]:
-        """Least recently used first."""
+        """The entries, least recently used first."""
         found = []
         for path in self.folder.glob("*"):
             if path.suffix in (".joblib", ".part", ".pictures"):
@@ -178,7 +178,7 @@ class Cache:
 
 
 def _checksum(file: Any, size: int) -> bytes:
-    """Of the first `size` bytes: a flipped bit inside an array would still unpickle."""
+    """A checksum of the first `size` bytes, as an array with a flipped bit still unpickles."""
     file.seek(0)
     state = hashlib.sha1(usedforsecurity=False)
     while size > 0 and (chunk := file.read(min(size, 1 << 22))):

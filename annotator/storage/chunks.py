@@ -15,7 +15,9 @@ _INDEX_SECONDS = 2.0
 
 
 class ChunkedCache:
-    """A cache entry for each image would be slow to read, and one for all could not be resumed.
+    """Keeps results for single images, several to an entry.
+
+    A cache entry for each image would be slow to read, and one for all could not be resumed.
 
     Use it as a context manager, so that the index also lists the last chunks added.
     """
@@ -49,7 +51,7 @@ class ChunkedCache:
             self._update_index()
 
     def _update_index(self) -> None:
-        """Merges with what other processes added. Should two collide, work is only repeated."""
+        """Merge the index with what other processes added. A collision only repeats work."""
         if self._unlisted:
             index = self._cache.get(self._index_key, {}) | self._unlisted
             kept = {chunk: keys for chunk, keys in index.items() if self._cache.has(chunk)}
@@ -58,7 +60,7 @@ class ChunkedCache:
 
 
 def file_stamp(file: Path) -> str | None:
-    """Changes when the file is written or moved; None if there is no such file."""
+    """A text that changes when the file is written or moved; None if there is no file."""
     try:
         status = file.stat()
     except (OSError, ValueError):

@@ -75,7 +75,7 @@ def _connection(file: Path) -> closing[sqlite3.Connection]:
 
 
 def _create(file: Path) -> None:
-    """The store appears whole, so an empty file is always one that has lost its content."""
+    """Create the store atomically, so that an empty file is always one that lost its content."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with _connection(file.with_suffix(".lock")) as lock:
         lock.execute("BEGIN EXCLUSIVE")

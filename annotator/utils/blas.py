@@ -26,7 +26,10 @@ def _libraries() -> ThreadpoolController:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit holds for the whole process, so the last to leave restores the caller's count."""
+    """Keep BLAS to one thread within the block.
+
+    The limit holds for the whole process, so the last to leave restores the caller's count.
+    """
     global _users
     libraries = _libraries()
     with _lock:

@@ -64,7 +64,10 @@ def preview(file: Path) -> tuple[BinaryIO, int]:
 
 
 def _openable(file: Path) -> str | BinaryIO:
-    """LibRaw reads only what it needs from a path, but takes none that is not Unicode."""
+    """The file's path for LibRaw, or failing that its content.
+
+    LibRaw reads only what it needs from a path, but takes none that is not Unicode.
+    """
     with suppress(UnicodeEncodeError):
         return str(file).encode().decode()
     return io.BytesIO(file.read_bytes())
@@ -90,7 +93,7 @@ def first_directory(stream: BinaryIO) -> Image.Exif:
 
 
 def xmp_packet(file: Path) -> bytes:
-    """Lightroom keeps a DNG's keywords within it, rather than in a sidecar."""
+    """The XMP within a raw file, where Lightroom keeps a DNG's keywords."""
     if not file.is_file():
         raise InputError("the file is missing")
     try:

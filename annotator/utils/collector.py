@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A large source makes millions of lasting objects, which the collector would scan in vain."""
+    """Pause the collector, which would scan a large source's millions of objects in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -54,7 +54,7 @@ def threads(
 
 
 def interruptible(work: Callable[[], Result]) -> Result:
-    """For work without checkpoints, such as a download: a stop leaves it to end by itself."""
+    """Run work that has no checkpoints, such as a download. A stop leaves it to end alone."""
     [result] = plain_threads(lambda _: work(), [None])
     return result
 

@@ -19,7 +19,7 @@ _CPU_TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
 def absolute(path: str | Path) -> Path:
-    """Links are not followed, since a linked tag file's images lie beside the link."""
+    """The absolute path, with links unfollowed: a linked tag file's images lie beside the link."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 
 
@@ -47,7 +47,7 @@ def _pip(*arguments: str) -> str:
 
 
 def _requirements(extra: str) -> list[str]:
-    """They are spelled out, since `annotator[extra]` would be looked for on the package index."""
+    """An extra's requirements, since pip would look for `annotator[extra]` on the index."""
     from importlib.metadata import requires
 
     listed = (line.partition(";") for line in requires("annotator") or ())
@@ -55,5 +55,5 @@ def _requirements(extra: str) -> list[str]:
 
 
 def _would_get_unused_cuda() -> bool:
-    """On Linux alone, torch comes with gigabytes of NVIDIA's libraries by default."""
+    """Whether pip's torch would bring NVIDIA's libraries, as on Linux, for no GPU."""
     return sys.platform == "linux" and not (find_spec("torch") or shutil.which("nvidia-smi"))

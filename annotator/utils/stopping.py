@@ -10,7 +10,7 @@ _request: ContextVar[Event | None] = ContextVar("request to stop", default=None)
 
 
 class Stopped(BaseException):
-    """Like KeyboardInterrupt, it passes the handlers that carry on after a failure."""
+    """Ends stopped work. Like KeyboardInterrupt, it passes the handlers of failures."""
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from annotator.wording import counted
 
 
 def without_outlines(one: dict[str, Any]) -> dict[str, Any]:
-    """Outlines are most of a COCO file, so they are dropped while it is parsed."""
+    """An object less its outline. Outlines are most of a file, so parsing drops them."""
     if "category_id" in one:
         for key in ("segmentation", "keypoints", "bbox"):
             one.pop(key, None)
@@ -97,7 +97,10 @@ def _add_images(images: list[dict[str, Any]], path: Path, into: Builder) -> dict
 
 
 def _path_of(image: dict[str, Any], name: str) -> str:
-    """Labelling tools record where each picture came from, and may keep only its file name."""
+    """The path that the file records for a picture, if it has one.
+
+    Labelling tools record where each picture came from, and may keep only its file name.
+    """
     for key in ("path", "file_path", "coco_url", "url"):
         if isinstance(path := image.get(key), str) and ends_in(path, name):
             return path
@@ -111,7 +114,7 @@ def _mark_absent(
     path: Path,
     into: Builder,
 ) -> None:
-    """LVIS lists the categories that were looked for and not found."""
+    """Mark as absent the categories that LVIS says were looked for and not found."""
     for image in (one for one in images if "neg_category_ids" in one):
         key, ids = as_text(image["id"]), image["neg_category_ids"] or []
         if not isinstance(ids, list) or not all(as_text(one) in names for one in ids):

@@ -36,7 +36,10 @@ def read(path: Path, into: Builder) -> None:
 
 
 def read_document(document: Any, path: Path, into: Builder) -> None:
-    """A sample's own `tags` hold its split, and a model's guesses lie in a field of their own."""
+    """Add each sample with its labels.
+
+    A sample's own `tags` hold its split, and a model's guesses lie in a field of their own.
+    """
     if not (fields := _label_fields(document)):
         raise InputError(f"{path}: expected FiftyOne's 'samples', with a field of labels.")
     into.options_used.add("tags_column")

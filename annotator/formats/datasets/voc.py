@@ -118,7 +118,7 @@ def _nearest(pictures: list[Path], file: Path, name: str = "") -> Path | None:
 
 
 def _add_unannotated(sets: ImageSets, pictures: Pictures, into: Builder) -> set[Path | None]:
-    """The lists may name images that have no XML. Returns the pictures that this accounts for."""
+    """Account for the listed images that have no XML, and return their pictures."""
     used: set[Path | None] = set()
     for entry in sets.unclaimed():
         namesakes = pictures.get(entry.rpartition("/")[2], [])

@@ -55,7 +55,7 @@ class ImageSets:
         return [one for one in self.splits | self._answers if one not in self._claimed]
 
     def has_answers(self, entry: str) -> bool:
-        """A test set whose labels are withheld has a 0 throughout."""
+        """Whether the class lists say anything of an entry. Withheld labels are all 0."""
         return any(one != _DIFFICULT for one in self._answers.get(entry, {}).values())
 
     def tag(self, entry: str, row: int, objects: list[str], into: Builder) -> list[str]:
@@ -81,7 +81,10 @@ class ImageSets:
         return tags
 
     def finish(self, into: Builder) -> None:
-        """CVAT's lists deny every class that has boxes, so a -1 there verifies nothing."""
+        """Tell the builder what the lists verify as absent.
+
+        CVAT's lists deny every class that has boxes, so a -1 there verifies nothing.
+        """
         for tag, rows in self._denied.items():
             for row in rows if tag not in self._outlined else ():
                 into.mark_absent(row, [tag])

@@ -29,7 +29,10 @@ def program() -> str | None:
 
 
 def assignment(tag: str, value: str) -> str:
-    """Character references keep a dash, a line end or a space from being read as syntax."""
+    """The argument that gives a field a value.
+
+    Character references keep a dash, a line end or a space from being read as syntax.
+    """
     return f"-{tag}=" + "".join(f"&#{ord(character)};" for character in value)
 
 
@@ -58,7 +61,7 @@ def run(commands: Sequence[Sequence[str]], folder: Path) -> list[str]:
 
 
 def picture_digest(image: ImageFile.ImageFile) -> bytes:
-    """Of the pixels of every frame, and of the colour profile."""
+    """A digest of the pixels of every frame, and of the colour profile."""
     digest = hashlib.sha256(image.info.get("icc_profile") or b"")
     for frame in ImageSequence.Iterator(image):
         digest.update(repr((frame.mode, frame.size, frame.getpalette())).encode())

@@ -26,7 +26,7 @@ def read(path: Path, into: Builder) -> None:
             for file in pair.sidecars:
                 found += _cells(file, into.options.encoding, into.options.tags_column)
         except (InputError, OSError) as error:
-            sidecars.read_failed(pair, file, error, into)
+            sidecars.skip_unreadable(pair, file, error, into)
             continue
         contents.append((pair, found))
     texts = {cell: None for _, found in contents for cell in found if isinstance(cell, str)}

@@ -26,8 +26,9 @@ def ignore(_: str) -> None:
 
 
 class Merged(NamedTuple):
-    """`gone` are the keys that stand in the photo or a sidecar, but were removed in the other.
+    """A photo's keywords and its sidecars', taken together.
 
+    `gone` are the keys that stand in the photo or a sidecar, but were removed in the other.
     `overridden` are those of the photo that a sidecar of version 1 hides, removed or not.
     `machine` are those of machine tags, and `embedded_machine` those that the photo marks itself.
     `joined` were cut into several keywords.

@@ -16,7 +16,7 @@ _DAMAGED = (OSError, SyntaxError, ValueError, TypeError, IndexError, struct.erro
 
 
 class Metadata(NamedTuple):
-    """`windows` is the text of XPKeywords, in which `;` parts the keywords."""
+    """A photo's blocks. `windows` is the text of XPKeywords, in which `;` parts the keywords."""
 
     packet: bytes
     iptc: Iptc
@@ -55,7 +55,10 @@ def _png_info(image: Any) -> dict[Any, Any]:
 
 
 def _raw_profile(info: dict[Any, Any], kind: str) -> bytes:
-    """ImageMagick and GIMP store a block in a PNG as its name, its length and hexadecimal lines."""
+    """A block that ImageMagick or GIMP put in a PNG.
+
+    It is stored as its name, its length and hexadecimal lines.
+    """
     with suppress(ValueError, IndexError):
         return bytes.fromhex(info.get(f"Raw profile type {kind}", "").split("\n", 3)[3])
     return b""

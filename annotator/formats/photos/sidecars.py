@@ -41,7 +41,7 @@ class ImageFiles(NamedTuple):
 
 
 def name_key(name: str) -> str:
-    """The same for a name as a reader finds it and as the collection spells it."""
+    """An image name's key, the same as a reader finds it and as the collection spells it."""
     return image_key(clean_tag(name))
 
 
@@ -61,8 +61,8 @@ def without_extension(image: Path) -> Path:
     return image.parent / _stem(image)
 
 
-def spellings(image: Path, suffix: str) -> tuple[Path, Path]:
-    """`photo.jpg.xmp` and `photo.xmp`."""
+def sidecar_names(image: Path, suffix: str) -> tuple[Path, Path]:
+    """The two names that a sidecar may have: `photo.jpg.xmp` and `photo.xmp`."""
     return Path(f"{image}{suffix}"), Path(f"{without_extension(image)}{suffix}")
 
 
@@ -130,7 +130,7 @@ class Finder:
 
     def targets(self, image: Path, existing: list[Path], is_shared: bool = False) -> list[Path]:
         """The sidecars to write: those that exist and are this image's alone, or a new one."""
-        long, short = spellings(image, self._usual_suffix(image.parent))
+        long, short = sidecar_names(image, self._usual_suffix(image.parent))
         if is_shared or self.is_shared(image):
             return [one for one in existing if has_image_suffix(one.stem)] or [long]
         if existing or self.suffix != ".xmp":
@@ -201,7 +201,7 @@ def image_files(folder: Path, suffix: str, skip: Callable[[str, str], None]) -> 
     splits = folder_splits(names)
     splits = splits if any(splits) else splits_beside(names, folder, None)[0]
     for name, split, (image, some) in zip(names, splits, own.items(), strict=True):
-        keys = map(file_key, (*some, *spellings(image, suffix))) if manifest else ()
+        keys = map(file_key, (*some, *sidecar_names(image, suffix))) if manifest else ()
         split = next(
             (split_named(manifest[key]["split"]) for key in keys if key in manifest), split
         )
@@ -227,7 +227,7 @@ def image_files(folder: Path, suffix: str, skip: Callable[[str, str], None]) -> 
     return found
 
 
-def read_failed(pair: ImageFiles, file: Path, error: Exception, into: Builder) -> None:
-    """One bad sidecar never stops a run."""
+def skip_unreadable(pair: ImageFiles, file: Path, error: Exception, into: Builder) -> None:
+    """Skip the image of a file that cannot be read, so that one bad sidecar stops no run."""
     cause = error.strerror if isinstance(error, OSError) else str(error)
     into.skip(pair.name, (cause or "").replace(str(file), file.name))

@@ -71,7 +71,7 @@ def _ends_a_part(gap: str) -> bool:
     return bool(_LINE_END.search(gap) or MARKER.search(gap))
 
 
-def unmistakable(
+def disambiguate(
     before: dict[Path, str],
     changed: dict[Path, str],
     tags: dict[Path, list[str]],

@@ -23,7 +23,7 @@ def read(path: Path, into: Builder) -> None:
             for file in pair.sidecars:
                 texts.append(read_text(file, into.options.encoding))
         except (InputError, OSError) as error:
-            sidecars.read_failed(pair, file, error, into)
+            sidecars.skip_unreadable(pair, file, error, into)
             continue
         if any(map(boxes.is_yolo, texts)):
             raise InputError(

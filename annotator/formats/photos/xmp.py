@@ -54,7 +54,7 @@ MACHINE = RECORD[-1]
 
 
 def digest(keyword: str) -> str:
-    """The record names no keyword, so that a search of the file finds no removed one."""
+    """What stands for a keyword in the record, so that a search finds no removed one."""
     return hashlib.sha256(tag_key(keyword).encode()).hexdigest()[:10]
 
 
@@ -76,7 +76,9 @@ class ExportRecord(NamedTuple):
 
 
 class Keywords(NamedTuple):
-    """`withdrawn` are keys that an export wrote and another program took out of just one field.
+    """The keywords of one packet, and what else it says of them.
+
+    `withdrawn` are keys that an export wrote and another program took out of just one field.
 
     `hidden` are those of programs' bookkeeping, which `paths` leaves out. `people` are the names
     in face regions and in PersonInImage, which are neither read as tags nor changed.
@@ -95,13 +97,13 @@ class Keywords(NamedTuple):
         return levels_of(self.paths)
 
 
-def trimmed(packet: bytes) -> bytes:
-    """Writers pad packets with zeros. In UTF-16, which starts with a mark, zeros are text."""
+def without_padding(packet: bytes) -> bytes:
+    """A packet less its padding. In UTF-16, which starts with a mark, zeros are text."""
     return packet if packet[:2] in (b"\xff\xfe", b"\xfe\xff") else packet.strip(b"\0 \t\r\n")
 
 
 def read_keywords(packet: bytes, place: object) -> Keywords:
-    root = parse_xml(trimmed(packet) or EMPTY, place)
+    root = parse_xml(without_padding(packet) or EMPTY, place)
     # Deeper down, the same fields describe placed pictures and earlier versions.
     graph = root if root.tag == f"{{{RDF}}}RDF" else root.find(f".//{{{RDF}}}RDF")
     if graph is None:
@@ -155,7 +157,10 @@ def _values(graph: Element) -> dict[Field, list[str]]:
 def _withdrawn(
     paths: list[Levels], values: dict[Field, list[str]], record: ExportRecord
 ) -> frozenset[str]:
-    """Immich edits only TagsList and many programs only dc:subject, which may omit parents."""
+    """The keys of exported keywords that another program has taken out of one field.
+
+    Immich edits only TagsList and many programs only dc:subject, which may omit parents.
+    """
     flat = tag_keys(values.get(SUBJECT, ())) | tag_keys(
         level for path in paths for level in path[:-1]
     )

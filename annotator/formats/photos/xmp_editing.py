@@ -51,7 +51,7 @@ def with_keywords(
         | tag_keys(levels_of(paths))
         | {*edit.removed}
     )
-    document = minidom.parseString(xmp.trimmed(packet) or xmp.EMPTY)
+    document = minidom.parseString(xmp.without_padding(packet) or xmp.EMPTY)
     graph = document.getElementsByTagNameNS(RDF, "RDF")[0]
     descriptions = _elements(graph) or [_new_description(graph)]
     for field in (*xmp.FIELDS, *_LISTS):
@@ -139,7 +139,7 @@ def _missing(present: list[Levels], paths: list[Levels]) -> list[Levels]:
 
 
 def _edited_categories(text: str, edit: TagEdit) -> str:
-    """ACDSee keeps a tree of `<Category>name…</Category>`, as XML within the text."""
+    """Edit ACDSee's tree of `<Category>name…</Category>`, which is XML within a text."""
     from defusedxml import DefusedXmlException, minidom
 
     try:
@@ -159,7 +159,7 @@ def _edited_categories(text: str, edit: TagEdit) -> str:
 
 
 def _edit_tree(tree: Any, edit: TagEdit) -> None:
-    """The Metadata Working Group's form: each item has a Keyword and may have Children."""
+    """Edit the Metadata Working Group's tree, whose items have a Keyword and maybe Children."""
     for item in reversed(tree.getElementsByTagNameNS(RDF, "li")):
         holders = [item, *(one for one in _elements(item) if one.namespaceURI == RDF)]
         branches = _properties(holders, Field(_MWG, "", "Children"))
@@ -241,7 +241,7 @@ def _append(parent: Any, namespace: str, name: str) -> Any:
 
 
 def _append_rdf(parent: Any, name: str) -> Any:
-    """With the prefix that the packet uses for RDF."""
+    """Append an RDF element, with the prefix that the packet uses for RDF."""
     prefix = parent.ownerDocument.getElementsByTagNameNS(RDF, "RDF")[0].prefix
     return _append(parent, RDF, f"{prefix}:{name}" if prefix else name)
 
@@ -259,7 +259,7 @@ def _new_property(description: Any, field: Field) -> Any:
 
 
 def _forget_our_namespace(elements: list[Any]) -> None:
-    """One prefix for two versions of it would confuse exiv2."""
+    """Drop our namespace's declarations, as one prefix for two versions confuses exiv2."""
     for element in elements:
         if element.getAttribute("xmlns:annotator").startswith(xmp.OURS):
             used = (

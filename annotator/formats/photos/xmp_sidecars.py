@@ -24,7 +24,7 @@ def read(path: Path, into: Builder) -> None:
             for file in pair.sidecars:
                 found.append(photo_keywords.in_sidecar(file))
         except (InputError, OSError) as error:
-            sidecars.read_failed(pair, file, error, into)
+            sidecars.skip_unreadable(pair, file, error, into)
             continue
         try:
             if pair.image:
@@ -32,7 +32,7 @@ def read(path: Path, into: Builder) -> None:
         except InputError as error:
             # An exported sidecar holds all the tags, so it can do without its photo.
             if not any(one.is_version_1 or one.record.written for one in found):
-                sidecars.read_failed(pair, file, error, into)
+                sidecars.skip_unreadable(pair, file, error, into)
                 continue
         merged = photo_keywords.merge(found, embedded, separator, into.note)
         into.mark_machine(

@@ -36,7 +36,9 @@ from annotator.wording import counted, encodable, listing, option
 
 
 class Builder:
-    """Readers add images and notes; `finish` merges repeats, settles the split and finds files.
+    """Gathers what a reader finds, and makes a collection of it.
+
+    Readers add images and notes; `finish` merges repeats, settles the split and finds files.
 
     While one file of several is read, `part_folder` is put before its image names, and
     `part_split` is the split of those that name none. A `trace` is set if the file is being read
@@ -147,16 +149,16 @@ class Builder:
         return not is_absolute(name) and len(self.locator.candidates(name)) > 1
 
     def mark_absent(self, row: int, tags: Iterable[str]) -> None:
-        """These tags were checked and do not apply, unless the image is also given them."""
+        """Record tags that were checked and do not apply, unless the image is given them."""
         self._absent[row] += tags
         self.options_used.add("absences")
 
     def mark_machine(self, row: int, tags: Iterable[str]) -> None:
-        """Those of these tags that the image is given are a model's, which nobody has confirmed."""
+        """Record which of the image's tags are a model's, which nobody has confirmed."""
         self._machine[row] += tags
 
     def mark_unknown(self, row: int, tags: Iterable[str]) -> None:
-        """These tags may or may not apply, unless the source also says which."""
+        """Record tags that may or may not apply, unless the source also says which."""
         self._unknown[row] += tags
 
     def has(self, name: str) -> bool:
@@ -197,8 +199,8 @@ class Builder:
         renamed = self._name_namesakes()
         self._row_of.clear()
         is_surveyed = self.has_pictures and self.source.is_dir()
-        tree, packages = left_out.surveyed(self.source) if is_surveyed else ([], [])
-        if sentence := left_out.unreadable(tree):
+        tree, packages = left_out.survey(self.source) if is_surveyed else ([], [])
+        if sentence := left_out.unreadable_note(tree):
             self.note(sentence)
         if not (self._spellings or (self.names and self.may_lack_tags)):
             found = f"none of its {counted(len(self.names), 'image')} has a tag"
@@ -214,7 +216,11 @@ class Builder:
         if self.has_pictures:
             files = list(self._files(renamed, tags, labels))
         is_elsewhere = self.lists_folder or self.options.images
-        if tree and not is_elsewhere and (sentence := left_out.unlisted(tree, files, self.source)):
+        if (
+            tree
+            and not is_elsewhere
+            and (sentence := left_out.unlisted_note(tree, files, self.source))
+        ):
             self.note(sentence)
         has_split = (self.options.split_column or "").lower() != "none" and self._settle_split(
             files
@@ -262,7 +268,7 @@ class Builder:
         if lists := [one.name for one in sorted(read) if holds_class_numbers(one)]:
             self.not_read(f"the labels after the names in {listing(lists)}")
         for kind, files in left_out.other_files(tree, read):
-            self.not_read(left_out.described(kind, files), self.remedies.get(kind, ""))
+            self.not_read(left_out.describe_files(kind, files), self.remedies.get(kind, ""))
         if self._unread:
             items = (f"{what}, {how}" if how else what for what, how in self._unread.items())
             self.note(f"Not read: {'; '.join(items)}.")
@@ -299,7 +305,10 @@ class Builder:
         return set(names)
 
     def _files(self, apart: set[int], tags: Sequence[str], labels: sparse.csr_array) -> list[Path]:
-        """The rows `apart` have paths, which must not keep the others from being searched for."""
+        """Find each image's file.
+
+        The rows `apart` have paths, which must not keep the others from being searched for.
+        """
         wanted = self._wanted()
         rest = [name for row, name in enumerate(wanted) if row not in apart]
         own = [wanted[row] for row in sorted(apart)]

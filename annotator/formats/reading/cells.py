@@ -158,7 +158,10 @@ def _recombination(cells: set[tuple[str, ...]]) -> float:
 
 
 def _are_names(cells: set[tuple[str, ...]], least: int) -> bool:
-    """Like `fox terrier` and `bull terrier`, most have a word of their own and share an end."""
+    """Whether cells are names of several words, rather than tags parted by spaces.
+
+    Like `fox terrier` and `bull terrier`, most have a word of their own and share an end.
+    """
     several = [cell for cell in cells if len(cell) > 1]
     uses = Counter(word for cell in cells for word in set(cell))
     with_own = sum(any(uses[word] == 1 for word in cell) for cell in several)
@@ -175,7 +178,10 @@ def _are_names(cells: set[tuple[str, ...]], least: int) -> bool:
 
 
 def are_classes(texts: Collection[str], rows: int) -> bool:
-    """Over many rows, tags combine in more ways than there are tags. Names just recur."""
+    """Whether texts with spaces are class names, rather than lists of tags.
+
+    Over many rows, tags combine in more ways than there are tags. Names just recur.
+    """
     if not 10 <= len(texts) <= rows / 5:
         return False
     cells = _pieces(texts, SPACE)

@@ -12,7 +12,7 @@ _SPLIT_WITH_BIT = {bit: split for split, bit in _BIT.items()}
 
 
 class GivenSplit:
-    """Images are numbered by their rows, and may be listed in several splits.
+    """The splits that a source lists each image in, by the image's row.
 
     `is_named` says that some row names its own split, rather than only its file or folder.
     """
@@ -38,7 +38,7 @@ class GivenSplit:
 
     @property
     def exists(self) -> bool:
-        """A lone `train` folder or file is a name, not a decision to test on nothing."""
+        """Whether the source gives a split. A lone `train` folder or file is only a name."""
         return self.is_named or len(self._present()) > 1
 
     @property
@@ -54,7 +54,7 @@ class GivenSplit:
         return self._bits != before
 
     def is_validation(self) -> np.ndarray:
-        """An image that is also listed for testing is a test image."""
+        """True for each validation image that is not also listed for testing."""
         return self._array() & (_BIT[VALIDATION] | _BIT[TEST]) == _BIT[VALIDATION]
 
     def is_test(

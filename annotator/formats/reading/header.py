@@ -88,7 +88,7 @@ def marks_train(name: str) -> bool:
 
 
 def untagged_column(header: Sequence[str], columns: Columns) -> int | None:
-    """Roboflow marks images with no tags in a column."""
+    """The column in which Roboflow marks the images with no tags, if there is one."""
     is_roboflow = header[columns.image] == "filename" and "Unlabeled" in header
     return header.index("Unlabeled") if is_roboflow else None
 
@@ -141,7 +141,7 @@ def find_header(rows: Sequence[Row]) -> tuple[int, bool]:
 def choose_columns(
     header: Sequence[str], sample: Sequence[Row], options: ReadOptions, path: Path
 ) -> Columns:
-    """The options decide first, then well-known names, then what the columns hold."""
+    """Give columns their roles: by the options, then by known names, then by content."""
     table = _Unassigned(header, sample, path)
     image = table.chosen(options.image_column) if options.image_column else None
     tags = table.chosen_list(options.tags_column) if options.tags_column else []
@@ -232,7 +232,7 @@ class _Unassigned:
         )
 
     def confidence_columns(self, tags: Sequence[int]) -> list[int]:
-        """The one that is called so, unless it is in words such as `high` and `low`."""
+        """The column named as a confidence, unless it is in words such as `high` and `low`."""
         also = _PRESENT if holds_one_tag(self.header[tags[0]]) else ()
         named = [
             at

@@ -31,7 +31,7 @@ _KINDS_NAMED = 8
 _LISTS_IN_JSON = re.compile(r'"(\w+)"\s*:\s*\[\s*["{]')
 
 
-def unreadable(tree: Tree) -> str:
+def unreadable_note(tree: Tree) -> str:
     """A note on the pictures that are not decoded. A raw file beside its JPEG is no loss."""
     kinds: Counter[str] = Counter()
     for _, names in tree:
@@ -48,7 +48,8 @@ def unreadable(tree: Tree) -> str:
     return f"{note} {camera_raw.advice()}" if any(map(camera_raw.is_raw, kinds)) else note
 
 
-def unlisted(tree: Tree, files: Iterable[Path | None], root: Path) -> str:
+def unlisted_note(tree: Tree, files: Iterable[Path | None], root: Path) -> str:
+    """A note on the pictures under `root` that are none of the collection's `files`."""
     listed = set(map(str, files))
 
     def others() -> Iterator[str]:
@@ -66,7 +67,7 @@ def unlisted(tree: Tree, files: Iterable[Path | None], root: Path) -> str:
     return f"Left out {counted(len(found), 'picture')} that the tags do not mention: {examples}."
 
 
-def surveyed(folder: Path) -> tuple[Tree, list[Path]]:
+def survey(folder: Path) -> tuple[Tree, list[Path]]:
     """A folder's tree, and the packages of other programs that were passed over in it."""
     packages = []
 
@@ -96,7 +97,7 @@ def other_files(tree: Tree, read: set[Path]) -> Iterator[tuple[str, list[Path]]]
         yield "other", [file for files in found.values() for file in files]
 
 
-def described(kind: str, files: list[Path]) -> str:
+def describe_files(kind: str, files: list[Path]) -> str:
     """A count and examples of some files of one kind, and for JSON what they hold."""
     noun = kind if kind == "video" else f"{kind} file".strip()
     text = f"{counted(len(files), noun)} ({listing((file.name for file in files), 3)})"

@@ -105,7 +105,7 @@ class Locator:
 
     @cached_property
     def _uploads(self) -> dict[str, list[tuple[Path, str]]]:
-        """The same, as Label Studio renames them: `my cat (1).jpg` becomes `my_cat_1.jpg`."""
+        """The pictures nearby under Label Studio's names: `my cat (1).jpg` is `my_cat_1.jpg`."""
         index: dict[str, list[tuple[Path, str]]] = defaultdict(list)
         for alias, files in self._index.items():
             index[re.sub(r"[^-\w.]", "", alias.strip().replace(" ", "_"))] += files
@@ -190,7 +190,7 @@ def _loose(name: str) -> str:
 
 
 def _aliases_among(file_names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """A picture answers to its name in any case or Unicode form, with or without its extension.
+    """The names that each picture answers to: any case or Unicode form, extension or none.
 
     Without it, the name means a JPEG rather than the raw file beside it.
     """
@@ -204,7 +204,7 @@ def _aliases_among(file_names: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 class _Folder:
-    """One listing answers for every name in a folder, which spares a system call a row."""
+    """A folder's files, listed once to spare a system call for each row."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

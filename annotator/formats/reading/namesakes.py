@@ -17,7 +17,7 @@ def _path_key(path: str) -> str:
 
 
 class Namesakes:
-    """Images are numbered by their rows.
+    """The paths that tell apart pictures with one name, by the images' rows.
 
     Attributes
     ----------
@@ -64,7 +64,10 @@ class Namesakes:
         return names
 
     def check_tags_are_of_one(self, source: Path, name: str, tags: Iterable[str]) -> None:
-        """`1.jpg,cat` and `1.jpg,dog` may mean `cat/1.jpg` and `dog/1.jpg`."""
+        """Refuse an image whose tags seem to be those of several pictures.
+
+        `1.jpg,cat` and `1.jpg,dog` may mean `cat/1.jpg` and `dog/1.jpg`.
+        """
         wanted = tag_keys(tags)
         files = [
             one for one in self._locator.candidates(name) if tag_key(one.parent.name) in wanted

@@ -71,7 +71,7 @@ def read_lists(
 
 
 def _listed_splits(paths: Sequence[str], listed: dict[str, str]) -> list[str]:
-    """A list may start its paths from another folder than the collection does."""
+    """Each path's split in the lists, whose paths may start from another folder."""
     by_name = defaultdict(list)
     for entry, split in listed.items():
         by_name[entry.rpartition("/")[2]].append((f"/{entry}", split))

@@ -58,7 +58,10 @@ def file_name_splits(names: Sequence[str]) -> list[str]:
 
 
 def _splits_by_level(names: Sequence[str], parts: Callable[[str], tuple[str, str]]) -> list[str]:
-    """`parts` gives the split that a folder's name holds, and the rest of that name."""
+    """Each name's split, from a level of its folders.
+
+    `parts` gives the split that a folder's name holds, and the rest of that name.
+    """
     heads = [name.rpartition("/")[0] for name in names]
     sizes = Counter(heads)
     folders = {head: head.split("/") for head in sizes if head}

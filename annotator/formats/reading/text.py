@@ -184,7 +184,7 @@ def parse_xml(content: bytes | str, place: object) -> Element:
 
 
 def read_xml(path: Path, encoding: str | None = None) -> Element:
-    """XML declares its own encoding; `encoding` is for files whose declaration is wrong."""
+    """Parse an XML file. `encoding` is for one whose own declaration is wrong."""
     check_size(path, limits.SIDECAR_BYTES)
     content = read_text(path, encoding) if encoding else path.read_bytes()
     return parse_xml(content.lstrip(), path)

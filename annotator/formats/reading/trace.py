@@ -20,7 +20,9 @@ class Syntax(Enum):
 
 @dataclass
 class Trace:
-    """Readers fill this in on request. Those that give no `syntax` cannot be written back.
+    """Where a tag file holds each image and its tags.
+
+    Readers fill this in on request. Those that give no `syntax` cannot be written back.
 
     Attributes
     ----------

@@ -46,7 +46,10 @@ def read(path: Path, into: Builder) -> None:
 
 
 def _plausibility(lines: list[str], delimiter: str) -> tuple[float, ...]:
-    """csv.Sniffer is misled by titles and by `;` between tags, so judge the resulting table."""
+    """How much like a table the lines look when cut at a delimiter.
+
+    csv.Sniffer is misled by titles and by `;` between tags, so judge the resulting table.
+    """
     with suppress(csv.Error):
         parsed = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         if rows := list(islice(filter(header.filled, parsed), 60)):

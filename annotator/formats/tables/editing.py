@@ -68,7 +68,7 @@ class EditedTable:
         return added
 
     def rows(self) -> dict[int, list[EditedRow]]:
-        """As `replaced`, with every row where the header changes."""
+        """The rows to write: those `replaced`, or all of them where the header changes."""
         numbers = self.trace.numbers if self.header != self.trace.header else ()
         return {one: [self[one]] for one in numbers if one not in self.replaced} | self.replaced
 

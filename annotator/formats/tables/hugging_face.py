@@ -28,7 +28,10 @@ _DATA_FILES = re.compile(r"^ *- split: (\w+)\s+path: (\S+)\r?\n", re.MULTILINE)
 
 
 class Description(ABC):
-    """`info` holds the `features` and `splits` of the file's configuration, and may be changed."""
+    """One place that describes a Parquet file's columns and splits.
+
+    `info` holds the `features` and `splits` of the file's configuration, and may be changed.
+    """
 
     info: dict[str, Any]
 
@@ -85,7 +88,7 @@ def _in_order(names: list[Any] | dict[Any, Any]) -> list[str]:
 
 
 def _configuration(configurations: Mapping[str, Any], file: Path) -> Any:
-    """That named by one of the file's folders, or else the default one."""
+    """The configuration that one of the file's folders names, or else the default one."""
     for name in (*(folder.name for folder in file.parents[:_LEVELS]), "default"):
         if name in configurations:
             return configurations[name]
@@ -191,13 +194,13 @@ class DatasetCard(Description):
             if feature["name"] == old:
                 feature["name"] = new
 
-    def relist(self, file: str, word: str, *, is_kept: bool) -> None:
+    def relist(self, file: str, word: str, *, has_rows: bool) -> None:
         """In `data_files`, add a split `word` like the one that has `file`, or drop that one."""
 
         def entry(found: re.Match[str]) -> str:
             if not fnmatch(file, found[2].strip("'\"")):
                 return found[0]
-            return found[0] + found[0].replace(found[1], word) if is_kept else ""
+            return found[0] + found[0].replace(found[1], word) if has_rows else ""
 
         self._before, self._after = (
             _DATA_FILES.sub(entry, one) for one in (self._before, self._after)
@@ -228,7 +231,7 @@ def in_schema(schema: Any, file: Path) -> JsonDescription | None:
     return None
 
 
-def around(schema: Any, file: Path) -> dict[Path, Description]:
+def descriptions_near(schema: Any, file: Path) -> dict[Path, Description]:
     """The files in its folder, or just above, that describe a table with these columns."""
     found: dict[Path, Description] = {}
     for path in (folder / name for folder in file.parents[:_LEVELS] for name in _FILES):
@@ -245,4 +248,6 @@ def class_names(schema: Any, file: Path) -> ClassNames:
     own = in_schema(schema, file)
     if names := own and own.class_names():
         return names
-    return next(filter(None, (one.class_names() for one in around(schema, file).values())), {})
+    return next(
+        filter(None, (one.class_names() for one in descriptions_near(schema, file).values())), {}
+    )

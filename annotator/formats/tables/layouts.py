@@ -32,7 +32,10 @@ ImageRows = Iterator[tuple[int, int, Row]]
 
 
 def read_tag_cells(rows: ImageRows, header: list[str], columns: Columns, into: Builder) -> None:
-    """The separator is a property of the whole column, so cells are split once all are known."""
+    """Read a table that holds its tags as text in cells.
+
+    The separator is a property of the whole column, so cells are split once all are known.
+    """
     into.options_used.add("tag_separator")
     distinct: dict[Cell, int] = {}
     images, contents = array("i"), array("i")
@@ -125,7 +128,10 @@ def _class_names(texts: Sequence[str], into: Builder) -> dict[str, str]:
 def _with_questions(
     asked: list[str], contents: array, parsed: list[Sequence[str]], into: Builder
 ) -> tuple[array, list[Sequence[str]]]:
-    """`contents` numbers the cells row by row. Answers that clash get their question's name."""
+    """Put the question's name before each answer that clashes with another question's.
+
+    `contents` numbers the cells row by row.
+    """
     picks = {name: set(contents[at :: len(asked)]) for at, name in enumerate(asked)}
     answers = {name: [tag for pick in own for tag in parsed[pick]] for name, own in picks.items()}
     for name in questions.clashing(answers, into):
@@ -143,7 +149,10 @@ def _with_questions(
 def _separator(
     texts: list[str], header: list[str], columns: Columns, first_image: str, are_single: bool
 ) -> str:
-    """`are_single` says that the rows or list cells already hold the tags apart."""
+    """Choose what separates the tags in a cell.
+
+    `are_single` says that the rows or list cells already hold the tags apart.
+    """
     name = header[columns.tags[0]]
     if is_label_studio(header):  # it leaves a single choice bare
         return cells.WHOLE

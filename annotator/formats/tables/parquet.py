@@ -23,7 +23,7 @@ from annotator.wording import option
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    """Buffered, so that a column of pictures is never in memory whole."""
+    """Open a file with a buffer, so that a column of pictures is never in memory whole."""
     from pyarrow import ArrowException, parquet
 
     try:
@@ -92,7 +92,10 @@ def _picture_column(file: Any, path: Path, stored: dict[str, str], into: Builder
 
 
 def _naming_column(header: list[str], pictures: str, first_row: Any, into: Builder) -> int | None:
-    """None where the option names no column, which reading the table then reports."""
+    """The column that names the images.
+
+    None where the option names no column, which reading the table then reports.
+    """
     if into.options.image_column:
         return _position(header, into.options.image_column)
     own = header.index(pictures)

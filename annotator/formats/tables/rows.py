@@ -123,7 +123,10 @@ def _note_other_roles(
 
 
 def _tag_field(header: list[str], columns: Columns) -> str:
-    """A whole series of columns is one field however long it is, since an export may extend it."""
+    """Name the place of the tags, by which a review knows its reading.
+
+    A whole series of columns is one field however long it is, since an export may extend it.
+    """
     names = [header[at].lower() for at in sorted(columns.tags)]
     if are_a_series(names):
         series = series_name(names[0])

@@ -129,7 +129,10 @@ class TextTable(EditedTable, ABC):
 
 
 class DelimitedTable(TextTable):
-    """A field is a cell as it stands in the file, with its quotes and spaces."""
+    """A CSV or TSV file that is edited field by field.
+
+    A field is a cell as it stands in the file, with its quotes and spaces.
+    """
 
     def __init__(self, path: Path, trace: Trace, text: str) -> None:
         super().__init__(path, trace, Lines(text, trace.delimiter))

@@ -90,7 +90,7 @@ def _choose_sheet(book: Any, path: Path, into: Builder) -> Any:
             if wanted.lower() in names:
                 return book.worksheets[names.index(wanted.lower())]
         raise InputError(f"{path}: no sheet '{wanted}'. Its sheets are {listing(titles, 12)}.")
-    sheet = max(book.worksheets, key=_promise)
+    sheet = max(book.worksheets, key=_signs_of_tags)
     if len(titles) > 1:
         into.note(
             f"Read the sheet '{sheet.title}' of {listing(titles)}; {option('sheet')} picks another."
@@ -98,7 +98,7 @@ def _choose_sheet(book: Any, path: Path, into: Builder) -> Any:
     return sheet
 
 
-def _promise(sheet: Any) -> tuple[bool, ...]:
+def _signs_of_tags(sheet: Any) -> tuple[bool, ...]:
     rows = [list(map(as_text, row)) for row in islice(sheet.iter_rows(values_only=True), 50)]
     return (
         sheet.sheet_state == "visible",
@@ -109,7 +109,10 @@ def _promise(sheet: Any) -> tuple[bool, ...]:
 
 
 def _rows(sheet: Any, path: Path, files: ExitStack) -> Iterator[Numbered]:
-    """A formula gives its saved result, or its own text if it has none, as `=1+1` may not."""
+    """The sheet's rows as text, with their numbers.
+
+    A formula gives its saved result, or its own text if it has none, as `=1+1` may not.
+    """
     results: Iterator[tuple[int, tuple[Any, ...]]] | None = None
     for number, cells in enumerate(sheet.iter_rows(), 1):
         limits.check(number, _SHEET_ROWS, "rows a sheet", path)

@@ -112,7 +112,7 @@ def _sheet_file(files: dict[str, bytes], title: str) -> str:
 
 
 def _rename_table_columns(files: dict[str, bytes], name: str, sheet: EditedTable) -> None:
-    """Excel calls a workbook damaged if a table's own names differ from its header cells."""
+    """Give a table's columns their header cells' names, or Excel calls the file damaged."""
     for table in (one for one in _related(files, name).values() if "/tables/" in one):
         for old, new in zip(sheet.trace.header, sheet.header, strict=False):
             before, after = (f" name={quoteattr(one)}".encode() for one in (old, new))

@@ -27,7 +27,7 @@ def put_shards(tree: Tree, sheets: dict[str, EditedTable], changes: Changes) -> 
             "lists, since some images have several."
         )
     model = next(iter(sheets.values())).path
-    for path, description in hugging_face.around(shards.schemas[model], model).items():
+    for path, description in hugging_face.descriptions_near(shards.schemas[model], model).items():
         if path in tree.places:
             before = description.text()
             for sheet in sheets.values():
@@ -51,4 +51,4 @@ def _count_rows(
     for word in sorted(filter(None, models), key=before.__getitem__):
         description.add_examples(word, after[word] - before[word])
         if isinstance(description, DatasetCard) and not (before[word] and after[word]):
-            description.relist(models[word], word, is_kept=bool(after[word]))
+            description.relist(models[word], word, has_rows=bool(after[word]))

@@ -84,7 +84,7 @@ def embed_keywords(changes: Changes) -> str:
     try:
         holders = _holders(collection, finder)
         photos = {one.photo.parent: one.photo for one in holders if one.photo}.values()
-        atomic.tidy_beside(one for one in photos if not _why_not(one, collection))
+        atomic.tidy_beside(one for one in photos if not _reason_to_leave(one, collection))
         leftovers.tidy([Path(tempfile.gettempdir())])
         stamps = [_stamp(holder.photo) for holder in holders]
         as_read = {file: atomic.fingerprint(file) for one in holders for file in one.sidecars}
@@ -103,7 +103,7 @@ def embed_keywords(changes: Changes) -> str:
                 bool(edit)
                 or plan.machine & tag_keys(levels_of(paths)) != plan.before.embedded_machine
             )
-            if is_due and (reason := _why_not(photo, collection)):
+            if is_due and (reason := _reason_to_leave(photo, collection)):
                 passed[image] = reason
             elif photo and any(is_raw(one.name) for one in (photo, photo.resolve())):
                 raw += bool(edit) and not own
@@ -116,7 +116,7 @@ def embed_keywords(changes: Changes) -> str:
         with atomic.unwinding_when_terminated():
             _write(waiting, encoding, passed, failed)
         for image, holder, _, plan in rows:
-            is_own = not _why_not(holder.photo, collection)
+            is_own = not _reason_to_leave(holder.photo, collection)
             if is_own and holder.sidecars and image not in passed and image not in failed:
                 files = _sidecars_after(holder, plan, image in changes.reviewed, finder, encoding)
                 atomic.write_all(files, as_read)
@@ -139,7 +139,7 @@ def embed_keywords(changes: Changes) -> str:
     return f"Wrote keywords into {counted(len(written), 'photo')}: {tally(changes, written)}."
 
 
-def _why_not(photo: Path | None, collection: Collection) -> str:
+def _reason_to_leave(photo: Path | None, collection: Collection) -> str:
     """Why a photo may not be the user's own to change; "" if it is."""
     if photo in collection.origin.guessed_files:
         return (

@@ -10,7 +10,7 @@ from annotator.errors import InputError
 from annotator.formats.photos.hierarchy import levels_of
 from annotator.formats.photos.sidecars import Finder, ImageFiles
 from annotator.formats.photos.tag_text import Dialect
-from annotator.formats.photos.tag_text_editing import Editor, unmistakable
+from annotator.formats.photos.tag_text_editing import Editor, disambiguate
 from annotator.formats.photos.xmp_editing import warn_of_separators
 from annotator.formats.reading.text import TextFile, read_text
 from annotator.tags import TagEdit, tag_key, tag_keys
@@ -125,7 +125,7 @@ def _text_files(
         if file in before
         else text.encode(options.encoding or "utf-8")
         for file, text in (
-            unmistakable(before, texts_now, tags, options.tag_separator) if changed else {}
+            disambiguate(before, texts_now, tags, options.tag_separator) if changed else {}
         ).items()
         if text != before.get(file)
     }, edits
