@@ -67,7 +67,7 @@ def migrate_from_1(db: sqlite3.Connection) -> None:
 
 
 def migrate_from_2(db: sqlite3.Connection) -> None:
-    """Raise the version. Version 3 only gives records further fields, each with a default."""
+    """Version 3 only gives records further fields, each of which has a default."""
     db.execute(f"PRAGMA user_version = {VERSION}")
 
 
