@@ -2,7 +2,7 @@
 
 from itertools import compress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,6 +20,9 @@ from annotator.cli.outputs import check_out
 from annotator.errors import InputError
 from annotator.utils import progress
 from annotator.wording import counted, listing
+
+if TYPE_CHECKING:
+    from annotator.pipeline.tagging import Model
 
 
 @on_collection()
@@ -105,7 +108,20 @@ def tag(
         write_csv(out, ["image", "tag", "score"], [one[:3] for one in found])
     if apply:
         pairs = [one[:2] for one in found]
+        if min_probability is None and first_steps.has_only_stray_tags(study.collection):
+            pairs = _only_taught(pairs, model)
         review_commands.keep_machine_tags(source, pairs, model.method, only_untagged=untagged)
+
+
+def _only_taught(pairs: list[tuple[str, str]], model: "Model") -> list[tuple[str, str]]:
+    """The pairs whose tags were taught by answers. The user is told of the others."""
+    taught = {model.tags[column] for column in model.taught.columns} if model.taught else set()
+    if left := sum(tag not in taught for _, tag in pairs):
+        progress.say(
+            f"Left out {counted(left, 'suggestion')}, since too few images have each tag to learn "
+            "it from. Tag more images, or give --min-probability to keep them all the same."
+        )
+    return [(image, tag) for image, tag in pairs if tag in taught]
 
 
 @on_collection()

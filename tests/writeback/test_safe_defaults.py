@@ -203,6 +203,18 @@ def test_apply_keeps_likely_tags_and_none_on_tagged_test_images(annotator, tmp_p
     assert open_collection(source).machine_tags == {"20.png": ["red"]}
 
 
+def test_a_few_stray_keywords_are_not_given_to_the_whole_archive(annotator, tmp_path):
+    files = {f"2019/{n}.png": picture(n) for n in range(12)}
+    files |= {f"2019/{n}.png.xmp": packet(flat=["scanned", f"own {n}"]) for n in (0, 5)}
+    before = files_in(folder := lay_out(tmp_path / "Pictures", files))
+    arguments = "tag", folder, "--untagged", "--likely", "--apply", "--features", "rgb"
+    assert "too few images have each tag" in annotator(*arguments).err
+    annotator("export", folder, "--format", "xmp", "--out", folder)
+    assert files_in(folder) == before
+    annotator(*arguments, "--min-probability", "0.7")
+    assert open_collection(folder).machine_tags
+
+
 def test_nothing_is_written_within_another_programs_package(annotator, tmp_path, can_embed):
     before = files_in(lay_out(tmp_path / "p", ARCHIVE))
     inside = tmp_path / "p/Photos Library.photoslibrary/originals"
