@@ -1,6 +1,6 @@
 """What each version stored opens whole. The fixtures are never written again.
 
-35174e2 wrote version 1, and 15e4c8b version 2.
+35174e2 wrote version 1, 15e4c8b version 2, and 67e128e version 3.
 """
 
 import json
@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -16,7 +17,9 @@ import pytest
 from PIL import Image
 
 from annotator import Review, open_collection
+from annotator.review.recognition import register
 from annotator.review.steps import KINDS
+from annotator.storage.database import transaction
 from annotator.ui.session.recent import recent_collections
 
 STORED = Path(__file__).with_name("stored-v1")
@@ -158,3 +161,43 @@ def test_a_review_file_with_every_kind_of_step_opens_whole(make, annotator):
     expected = json.loads((stored / "expected.json").read_text("utf-8"))["tags"]
     assert tags(now) == expected | {"img/00.bmp": []}  # `cold` came from the source.
     assert now.dismissed == {("img/16.bmp", "duplicate"), ("img/17.bmp", "dark")}
+
+
+@pytest.fixture
+def of_version_3(make, home):
+    """A folder that was reviewed with `--tag-case keep`, and has had an export over its table.
+
+    Since then a rename was undone, one row edited, and a machine tag of the table confirmed.
+    """
+    source, stored = make("plain"), STORED.with_name("stored-v3")
+    shutil.copy(stored / "tags.csv", source)
+    (home / "data").mkdir()
+    shutil.copy(stored / "reviews.sqlite", home / "data")
+    with transaction(write=True) as db:
+        [(number, entry)] = register.entries(db).items()
+        folder = [str(source.parent), *entry.folder[1:]]
+        register.save(db, number, replace(entry, place=str(source), folder=folder))
+    return source.parent, json.loads((stored / "expected.json").read_text("utf-8"))
+
+
+def test_a_store_of_version_3_opens_whole(of_version_3):
+    folder, expected = of_version_3
+    review = Review(folder)
+    now = review.collection
+    assert expected["kinds"] == sorted(KINDS)
+    assert list(review.history()["decision"]) == expected["history"]
+    assert tags(now) == expected["tags"]
+    assert list(compress(now.images, now.is_test)) == expected["test"]
+    assert sorted(now.partly_tagged) == expected["partly_tagged"]
+    assert now.origin.started_untagged and now.origin.keeps_case and now.excluded == {"img/15.bmp"}
+    assert now.machine_tags == {"img/14.bmp": ["warm"]}
+    assert now.dismissed == {("img/16.bmp", "duplicate"), ("img/17.bmp", "dark")}
+
+
+def test_what_version_3_added_takes_effect(of_version_3):
+    folder, _ = of_version_3
+    review, table = Review(folder), folder / "tags.csv"
+    assert review.export("source", folder, overwrite=True).endswith(": 6 tags renamed.")
+    assert "img/07.bmp,plant;green," in table.read_text()  # in the place that `flora` had
+    review.undo()
+    assert review.collection.machine_tags == {"img/14.bmp": ["warm"], "img/19.bmp": ["guess"]}

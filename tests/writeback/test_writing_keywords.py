@@ -14,6 +14,7 @@ from annotator.collection import ReadOptions
 from annotator.errors import InputError
 from annotator.formats.files import read_collection
 from annotator.formats.photos import exiftool
+from annotator.formats.photos.photo_keywords import in_sidecar
 from annotator.formats.photos.xmp_sidecars import keywords_within
 from annotator.review.steps import Move
 from annotator.utils.progress import listening
@@ -455,3 +456,19 @@ def test_a_sidecar_of_version_2_hides_what_was_removed_and_nothing_else(make, tm
     sidecar = (HERE / "xmp/version-2.xmp").read_bytes()
     make({"a.jpg": photo(xmp=packet(flat=["cat", "dog", "later"])), "a.jpg.xmp": sidecar})
     assert tags(tmp_path) == {"cat", "rug", "later"}
+
+
+@pytest.mark.parametrize(
+    "rewrite", [(), ("exiv2", "-M", "set Xmp.xmp.Rating 3"), ("exiftool", "-Label=Red")]
+)
+def test_a_sidecar_of_version_3_keeps_its_whole_record(rewrite, make, tmp_path, tool):
+    """A table had dog removed from the photo's cat and dog, and added rug and a machine's sofa."""
+    sidecar = (HERE / "xmp/version-3.xmp").read_bytes()
+    make({"a.jpg": photo(xmp=packet(flat=["cat", "dog", "later"])), "a.jpg.xmp": sidecar})
+    if rewrite:
+        tool(*rewrite, tmp_path / "a.jpg.xmp")
+    assert tags(tmp_path) == {"cat", "rug", "later"}
+    assert read_collection(tmp_path).machine_tags == {"a.jpg": ["sofa"]}
+    (table := tmp_path / "t.csv").write_text("image,tags\na.jpg,cat\n")
+    Review(table).export("xmp", tmp_path, overwrite=True)
+    assert in_sidecar(tmp_path / "a.jpg.xmp").tags == ["cat", "later"]
