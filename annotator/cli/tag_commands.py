@@ -2,7 +2,7 @@
 
 from itertools import compress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,6 +20,9 @@ from annotator.cli.outputs import check_out
 from annotator.errors import InputError
 from annotator.utils import progress
 from annotator.wording import counted, listing
+
+if TYPE_CHECKING:
+    from annotator.pipeline.tagging import Model
 
 
 @on_collection()
@@ -85,13 +88,13 @@ def tag(
         elif rows:
             batches.append(([study.collection.images[row] for row in rows], study.features[rows]))
     if paths:
-        features, kept, skipped = describe_files(files, model.recipe)
+        features, readable, skipped = describe_files(files, model.recipe)
         if features is None:
             reason = ": ".join(skipped[0]) if skipped else f"{paths[0]} holds none"
             raise InputError(f"No image could be read. {reason}.")
         for image, reason in skipped:
             progress.say(f"Skipped {image}: {reason}.")
-        batches.append(([str(files[at]) for at in kept], features))
+        batches.append(([str(files[at]) for at in readable], features))
     for names, features in batches:
         found += model.suggest(
             names, features, top=top, min_probability=min_probability, likely=likely
@@ -105,7 +108,20 @@ def tag(
         write_csv(out, ["image", "tag", "score"], [one[:3] for one in found])
     if apply:
         pairs = [one[:2] for one in found]
+        if min_probability is None and first_steps.has_only_stray_tags(study.collection):
+            pairs = _only_taught(pairs, model)
         review_commands.keep_machine_tags(source, pairs, model.method, only_untagged=untagged)
+
+
+def _only_taught(pairs: list[tuple[str, str]], model: "Model") -> list[tuple[str, str]]:
+    """The pairs whose tags were taught by answers. The user is told of the others."""
+    taught = {model.tags[column] for column in model.taught.columns} if model.taught else set()
+    if left := sum(tag not in taught for _, tag in pairs):
+        progress.say(
+            f"Left out {counted(left, 'suggestion')}, since too few images have each tag to learn "
+            "it from. Tag more images, or give --min-probability to keep them all the same."
+        )
+    return [(image, tag) for image, tag in pairs if tag in taught]
 
 
 @on_collection()

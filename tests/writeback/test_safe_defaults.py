@@ -4,11 +4,12 @@ import json
 import os
 import shutil
 import zipfile
+from dataclasses import replace
 
 import openpyxl
 import pytest
 
-from annotator import ReadOptions, Review, open_collection
+from annotator import Collection, ReadOptions, Review, open_collection
 from annotator.errors import InputError
 from annotator.formats.files import read_collection
 from annotator.formats.photos.photo_keywords import in_sidecar
@@ -140,6 +141,17 @@ def test_with_no_mark_a_test_image_gets_no_machine_tag(layout, tmp_path, said):
     assert "Left out 1 machine tag on test images" in " ".join(said)
 
 
+def test_a_collection_in_memory_exports_machine_tags_by_the_same_rules(tmp_path):
+    made = Collection.from_arrays(
+        ["cat", "dog"], images=["a.png", "b.png"], split=["train", "test"]
+    )
+    review = Review(replace(made, machine_tags={"a.png": ["guess"], "b.png": ["guess"]}))
+    review.export("csv", out := tmp_path / "people.csv", machine_tags=False)
+    assert out.read_text().split() == ["image,tags,split", "a.png,cat,train", "b.png,dog,test"]
+    review.export("txt", out := tmp_path / "txt")
+    assert read_collection(out).tag_lists() == [["cat", "guess"], ["dog"]]
+
+
 def test_a_mark_in_a_sidecar_follows_confirming_and_undoing(tmp_path, monkeypatch):
     folder = lay_out(tmp_path / "p", {"a.jpg": photo(), "b.jpg": photo(xmp=packet(flat=["x"]))})
     review = suggested(folder, "a.jpg")
@@ -191,6 +203,18 @@ def test_apply_keeps_likely_tags_and_none_on_tagged_test_images(annotator, tmp_p
     assert open_collection(source).machine_tags == {"20.png": ["red"]}
 
 
+def test_a_few_stray_keywords_are_not_given_to_the_whole_archive(annotator, tmp_path):
+    files = {f"2019/{n}.png": picture(n) for n in range(12)}
+    files |= {f"2019/{n}.png.xmp": packet(flat=["scanned", f"own {n}"]) for n in (0, 5)}
+    before = files_in(folder := lay_out(tmp_path / "Pictures", files))
+    arguments = "tag", folder, "--untagged", "--likely", "--apply", "--features", "rgb"
+    assert "too few images have each tag" in annotator(*arguments).err
+    annotator("export", folder, "--format", "xmp", "--out", folder)
+    assert files_in(folder) == before
+    annotator(*arguments, "--min-probability", "0.7")
+    assert open_collection(folder).machine_tags
+
+
 def test_nothing_is_written_within_another_programs_package(annotator, tmp_path, can_embed):
     before = files_in(lay_out(tmp_path / "p", ARCHIVE))
     inside = tmp_path / "p/Photos Library.photoslibrary/originals"
@@ -232,6 +256,8 @@ def test_pictures_of_the_folder_win_and_guessed_ones_are_not_written(
     [
         ("image,tag,kind,score\n1.png,a,missing,0.4\n", True),
         ("image,tag,kind,score,present\n1.png,a,missing,0.4,yes\n", False),
+        ("image,tag,kind,score\n1.png,a,missing,0.4\n2.png,a,wrong,0.3,yes\n", False),
+        ('image,tag,kind,score\r\n1.png,"a, b",missing,0.4\r\n', True),
         ("image,tags\n1.png,a\n", False),
         ("Shopping\n", False),
     ],
