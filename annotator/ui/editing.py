@@ -30,7 +30,7 @@ from annotator.wording import counted
 # More than a tab undoes before the server can answer.
 _UNDOABLE_SENT = 60
 # These change no tag. A "hello" only brings the tab's id.
-_VIEW_EVENTS = {"hello", "page", "open", "ticked"}
+_VIEW_EVENTS = {"hello", "menu", "page", "open", "ticked"}
 
 
 def record(view: View, *steps: Step) -> Action | None:
@@ -102,7 +102,11 @@ def handle_events(view: View) -> bool:
 
 def _carry_out(event: Event, shared: SharedCollection) -> bool:
     match event["type"]:
+        case "menu":
+            state.drop_filters()
         case "page":
+            if event.get("anew"):
+                state.begin_visit()
             state.change(page=event["page"])
         case "open":
             state.change(image=event["image"])

@@ -1,7 +1,5 @@
 """What surrounds every page: the sidebar, the status, the Image view and error messages."""
 
-import uuid
-
 import streamlit as st
 
 from annotator.errors import InputError
@@ -10,7 +8,7 @@ from annotator.ui.session import libraries, state
 from annotator.ui.session.shared import OPENING
 from annotator.ui.start import first_steps
 from annotator.ui.view import View
-from annotator.ui.widgets import events, toasts
+from annotator.ui.widgets import controls, events, toasts
 from annotator.ui.widgets.events import ASSETS, asset
 from annotator.ui.widgets.text import plain
 from annotator.wording import name_options_as_fields
@@ -25,7 +23,8 @@ def run(page: st.Page) -> None:
     st.logo(str(ASSETS / "logo.svg"), size="large")
     st.html(f"<style>{asset('page.css')}{asset('frame.css')}</style>")
     if is_new_page := st.session_state.get("visited") != page.url_path:
-        st.session_state.update(visited=page.url_path, visit=uuid.uuid4())
+        st.session_state["visited"] = page.url_path
+        state.begin_visit()
     state.begin(is_new_page)
     view = None
     try:
@@ -46,6 +45,7 @@ def run(page: st.Page) -> None:
             page.run()
         else:
             first_steps.instead_of(page.title)
+        controls.end_run()
     except InputError as error:
         st.error(plain(error), icon=":material/error:")
         jobs = view.shared.jobs if view else OPENING

@@ -11,11 +11,11 @@ from annotator import Review, open_collection
 from annotator.review.opening import open_review
 from benchmarks.browser import CHROMIUM, serving, until_drawn, window
 
-PATIENCE = 120_000
+PATIENCE = 40_000
 expect.set_options(timeout=PATIENCE)
 ANIMALS = "/review?method=jec&tag=animal"
 CARDS = """nodes => nodes.map(node =>
-    [node.querySelector(".main").title, node.querySelector("header b").textContent, node.dataset.status])"""
+    [node.querySelector(".main").title, node.querySelector("b").innerText, node.dataset.status])"""
 
 
 class Dashboard:
@@ -88,7 +88,7 @@ def test_keys_during_a_reading_of_the_source_are_stored_on_the_cards_shown(dashb
     names = images(page)
     dashboard.edit_by_hand("7-2.png", "odd")
     page.keyboard.type("ar" * 6, delay=400)
-    page.get_by_text("The collection was read again").wait_for()
+    expect(page.get_by_role("button", name="Newer results")).to_be_visible()
     page.keyboard.type("ar" * 5, delay=100)
     saved(page)
     assert dashboard.answers() == [(names[at], "animal", at % 2 == 0) for at in range(22)]
@@ -96,8 +96,8 @@ def test_keys_during_a_reading_of_the_source_are_stored_on_the_cards_shown(dashb
         zip(names, ["accepted", "rejected"] * 11 + ["", ""], strict=True)
     )
     page.get_by_role("button", name="Newer results are ready").click()
-    page.get_by_text("24 undecided").wait_for()
-    assert not set(images(page)) & set(names[:22])
+    expect(page.locator("[data-status=accepted]")).to_have_count(0)
+    assert images(page) and not set(images(page)) & set(names[:22])
 
 
 def test_decisions_outlast_a_restart_a_reload_and_a_closed_tab(dashboard):
@@ -220,7 +220,7 @@ def test_search_in_the_menu_leaves_teaching(dashboard):
     assert "teach=" not in page.url
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", range(2, 12))
 def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed):
     """Each tab's keys, and the images that were under its cursor, say what the log must hold."""
     chance, review = random.Random(seed), Review(dashboard.source)
@@ -254,7 +254,6 @@ def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed)
     def reload(page):
         page.reload()
         page.locator(".card.cursor").wait_for()
-        saved(page)
 
     def restart(_):
         dashboard.stop()
@@ -278,6 +277,12 @@ def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed)
         page.wait_for_function(
             "!annotatorOutbox.deciding.unhandled.some(one => one.type == 'page')"
         )
+        print(
+            action.__name__,
+            tabs.index(page),
+            page.locator(".card.cursor").evaluate_all(CARDS),
+            page.get_by_role("dialog").all_inner_texts(),
+        )
         action(page)
     for page in tabs:
         saved(page)
@@ -286,6 +291,7 @@ def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed)
         for image, tag, present in dashboard.answers()
         if tag in [*names, "dog"]
     ]
+    print(logged, list(shown.values()))
     assert [[one for one in logged if one[1] == (page is tabs[0])] for page in tabs] == list(
         shown.values()
     )

@@ -26,29 +26,29 @@ function takeUnlessHeld(gallery, subjectsOf) {
   // Streamlit may have set the component up afresh.
   if (!gallery.data && last?.path === location.pathname && subjectsOf(gallery.latest).length)
     Object.assign(gallery, { data: last.taken, taken: last.taken, unhandled: last.unhandled, cursor: last.cursor });
-  const { taken, latest } = gallery;
+  const { taken, latest, isHeld: wasHeld } = gallery;
   const [shown, newer] = [taken ? subjectsOf(taken) : [], subjectsOf(latest)];
   // A short page gains cards as decisions make them likely.
   const staysInPlace = shown.every((subject, at) => subject === newer[at]);
-  const isAsked = gallery.isAsked || !taken || ![taken.tab.asked, ""].includes(latest.tab.asked);
+  const isAsked = !taken || ![taken.tab.asked, ""].includes(latest.tab.asked);
   if (newer.length) outbox.deciding = Object.assign(gallery, { path: location.pathname });
-  Object.assign(gallery, { isAsked: false, isHeld: !staysInPlace && !isAsked && newer.length > 0 });
+  gallery.isHeld = !staysInPlace && !isAsked && newer.length > 0;
   gallery.root.classList.toggle("held", gallery.isHeld);
   if (gallery.isHeld) {
     gallery.unhandled = gallery.unhandled.filter((event) => isDecision(event) || isWaiting(event));
     return false;
   }
+  const isTurned = taken && (taken.page !== latest.page || (wasHeld && !staysInPlace));
   gallery.taken = take(gallery).data;
   const isNewPage = isAsked && (!staysInPlace || taken?.view !== latest.view || taken.page !== latest.page);
   if (isNewPage) gallery.cursor = 0;
-  if (isNewPage && taken && taken.page !== latest.page && gallery.root.getBoundingClientRect().top < 0)
-    gallery.root.scrollIntoView();
+  if (isTurned && gallery.root.getBoundingClientRect().top < 0) gallery.root.scrollIntoView();
   return isNewPage;
 }
 
+// The list is drawn up again, as some of its cards may have been decided in the old one.
 function showNewer(gallery) {
-  gallery.isAsked = true;
-  gallery.show();
+  if (!isLeaving(gallery)) send(gallery, { type: "page", page: 1, anew: true });
 }
 
 function newerButton(gallery) {

@@ -8,7 +8,7 @@ const RESEND_MILLISECONDS = 3000;
 const MOST_DECISIONS_REMEMBERED = 2000;
 const [TAB_KEY, EVENT_KEY] = ["annotator tab", "annotator event "];
 // These are about what is on screen, and end with the server's session.
-const VIEW_EVENTS = ["hello", "page", "open", "ticked"];
+const VIEW_EVENTS = ["hello", "menu", "page", "open", "ticked"];
 
 const outbox = (window.annotatorOutbox ??= openOutbox());
 

@@ -241,7 +241,9 @@ function followSlider(gallery, sent) {
   showStatus(gallery);
 }
 
-function show(gallery) {
+export default function (run) {
+  const gallery = connect(run, showStatus);
+  keep(gallery.latest.urls);
   const isNewPage = takeUnlessHeld(gallery, subjectsOf);
   const { root, taken } = gallery;
   gallery.decides = subjectsOf(taken).length > 0;
@@ -254,11 +256,5 @@ function show(gallery) {
   followSlider(gallery, taken);
   const keys = gallery.decides ? [...COMMON_KEYS, ...CHOICES.map((choice) => choice[2])] : [];
   listenForKeys(gallery, keys, (key, isShifted) => onKey(gallery, key, isShifted));
-}
-
-export default function (run) {
-  const gallery = connect(run, showStatus);
-  keep(gallery.latest.urls);
-  (gallery.show = () => show(gallery))();
-  if (gallery.latest.follows) return whenSlidersMove(() => followSlider(gallery, gallery.taken));
+  if (taken.follows) return whenSlidersMove(() => followSlider(gallery, taken));
 }

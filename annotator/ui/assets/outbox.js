@@ -12,6 +12,13 @@ function showUnsaved() {
 }
 
 export default function (run) {
-  take(connect(run, showUnsaved));
+  const component = take(connect(run, showUnsaved));
   showUnsaved();
+  // Streamlit keeps the filters when the menu's link is to the page that is open.
+  const onClick = ({ target }) => {
+    const link = target.closest?.("[data-testid=stSidebarNavLink]");
+    if (link?.pathname === location.pathname) send(component, { type: "menu" });
+  };
+  addEventListener("click", onClick, true);
+  return () => removeEventListener("click", onClick, true);
 }

@@ -146,7 +146,9 @@ function draw(triage) {
   askForPictures(triage, data.findings.flatMap((finding) => finding.cards), draw);
 }
 
-function show(triage) {
+export default function (run) {
+  const triage = connect(run, showStatus);
+  keep(triage.latest.urls);
   const isNewPage = takeUnlessHeld(triage, (data) => data.findings.map(subjectOf));
   const { root, data } = triage;
   if (isNewPage || !triage.grid) {
@@ -159,10 +161,4 @@ function show(triage) {
   }
   draw(triage);
   listenForKeys(triage, [...COMMON_KEYS, ...data.choices.map(({ key }) => key)], (key) => onKey(triage, key));
-}
-
-export default function (run) {
-  const triage = connect(run, showStatus);
-  keep(triage.latest.urls);
-  (triage.show = () => show(triage))();
 }

@@ -16,6 +16,7 @@ Value = TypeVar("Value")
 
 # A browser may send a URL once more before it hears that a control has changed it.
 _SECONDS_IN_FLIGHT = 2
+_OF_EVERY_PAGE = ("collection", "features", "method")
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,17 @@ def begin(is_new_page: bool) -> None:
     if is_other_view and "view state" in st.session_state:
         note_request()
     st.session_state["view state"] = state
+
+
+def begin_visit() -> None:
+    """Have the page draw up its lists afresh, as on coming to it."""
+    st.session_state["visit"] = uuid.uuid4()
+
+
+def drop_filters() -> None:
+    """Show the page as the menu's link to it does."""
+    begin_visit()
+    change(**{one.name: None for one in fields(ViewState) if one.name not in _OF_EVERY_PAGE})
 
 
 def note_request() -> None:
