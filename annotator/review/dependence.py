@@ -9,7 +9,6 @@ from annotator.errors import InputError
 from annotator.review.edits import images_with, machine_tagged
 from annotator.review.snapshot import Action, Snapshot
 from annotator.review.steps import Decide, Imply, Rename, Rule, Step, Suggest, replay
-from annotator.wording import listing
 
 
 class Dependant(NamedTuple):
@@ -43,7 +42,9 @@ def require_no_void_rule(start: Snapshot, now: Snapshot, action: Action) -> None
     """Refuse to undo an action if the history would then list a rule that does nothing."""
     number_of = {one.id: number for number, one in enumerate(now.history, 1)}
     if void := [one.action for one in dependants(start, now, action) if one.is_void]:
-        steps = listing(f"step {number_of[one.id]} ({one.describe()})" for one in reversed(void))
+        steps = ", then ".join(
+            f"step {number_of[one.id]} ({one.describe()})" for one in reversed(void)
+        )
         raise InputError(
             f"Nothing was undone, as later rules rest on step {number_of[action.id]} "
             f"({action.describe()}). First undo {steps}."

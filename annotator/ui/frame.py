@@ -8,7 +8,7 @@ from annotator.ui.session import libraries, state
 from annotator.ui.session.shared import OPENING
 from annotator.ui.start import first_steps
 from annotator.ui.view import View
-from annotator.ui.widgets import controls, events, toasts
+from annotator.ui.widgets import events, toasts
 from annotator.ui.widgets.events import ASSETS, asset
 from annotator.ui.widgets.text import plain
 from annotator.wording import name_options_as_fields
@@ -45,7 +45,6 @@ def run(page: st.Page) -> None:
             page.run()
         else:
             first_steps.instead_of(page.title)
-        controls.end_run()
     except InputError as error:
         st.error(plain(error), icon=":material/error:")
         jobs = view.shared.jobs if view else OPENING

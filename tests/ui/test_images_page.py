@@ -96,3 +96,17 @@ def test_keys_typed_in_a_hurry(require, album, home):
         page.locator(".finding:not(.group)").get_by_role("button", name="Exclude").dblclick()
         press()
         assert steps(album)[4:] == ["3.png excluded"]
+
+
+def test_no_leaks_is_said_only_while_no_picture_is_in_two_splits(tab, album):
+    page, review = tab("fix/images", album, tab="Leaks"), Review(album)
+    review.exclude(["0-small.png", "1-small.png"])
+    page.draw().press("Retrain")
+    assert "No leaks" in page.visit("fix/images", tab="Leaks").says
+    review.undo()
+    assert len(listed(page.draw())) == 2
+
+    for images in listed(page):
+        page.send("images", choice="fine", images=images, chosen=images[0], fault="duplicate")
+    said = tab("fix/images", album, tab="Leaks").says
+    assert "2 groups that you called fine are in two splits" in said and "No leaks" not in said

@@ -1,4 +1,5 @@
 import base64
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -72,3 +73,13 @@ def test_bulk_buttons_count_real_changes_and_spare_a_correction(tab):
     }
     assert "stay as they are on 1 image" in page.says
     assert not bulk_buttons(lasso(page))
+
+
+def test_a_new_lasso_opens_on_its_first_page(tab):
+    page = lasso(tab("explore/map"), EVERYTHING)
+    page.session_state["view state"] = replace(page.session_state["view state"], page=3)
+    page.query_params["page"] = "3"
+    assert "49–72 of 280" in lasso(page, EVERYTHING).says
+    middle = float(np.median(unpacked(page, "points", "<f4")[::2]))
+    half = [[[middle, -1e6], [middle, 1e6], [1e6, 0]]]
+    assert "1–24 of 1" in lasso(page, half).says

@@ -109,7 +109,7 @@ function send(component, fields) {
   if (isStep(event)) outbox.made.set(event.id, event);
   if (outbox.made.has(event.action)) outbox.made.get(event.action).isUndone = true;
   if (outbox.made.size > MOST_DECISIONS_REMEMBERED) outbox.made.delete(outbox.made.keys().next().value);
-  for (const one of isDecision(event) ? outbox.components.values() : [component]) one.unhandled.push(event);
+  component.unhandled.push(event);
   transmit(component);
   refreshAll();
 }

@@ -34,11 +34,6 @@ def _bind(name: str, value: Any) -> dict[str, Any]:
     return {"key": key, "on_change": changed}
 
 
-def end_run() -> None:
-    """Note that the browser has been sent every control's value."""
-    st.session_state["runs ended"] = st.session_state.get("runs ended", 0) + 1
-
-
 def _one_of(name: str, options: Sequence[str], default: str | None) -> str | None:
     if (given := _state_value(name)) is None or given in options:
         return given or default
@@ -60,13 +55,8 @@ def select(
         None if is_optional or value is None or value not in options else list(options).index(value)
     )
     bound = _bind(name, value)
-    if index is None:  # Its default is not its value, so it is told that until a run has ended.
-        ended = st.session_state.get("runs ended", 0)
-        if (
-            state.remember(f"{name} given", (st.session_state["visit"], value), lambda: ended)
-            == ended
-        ):
-            st.session_state[bound["key"]] = value
+    if index is None:  # Its default is not its value, so every run tells the browser the value.
+        st.session_state[bound["key"]] = value
     return st.selectbox(label, options, index, **bound, **more)
 
 
