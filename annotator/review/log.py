@@ -116,12 +116,17 @@ class ReviewLog:
         return wanted[-1].describe()
 
     @contextmanager
-    def exporting(self, tags: Mapping[str, Sequence[str]]) -> Iterator[None]:
+    def exporting(
+        self, tags: Mapping[str, Sequence[str]], removed: Mapping[str, tracked.Removed] = {}
+    ) -> Iterator[None]:
         """Remember the tags that this block gives to images, unless it fails.
 
-        Should the source come to hold them, that is then known to be no edit.
+        Should the source come to hold them, that is then known to be no edit. The rows that
+        it has `removed` are stored first, so that a crash cannot lose them.
         """
         with self.writing() as (db, _):
+            leaving = removed.keys() & self.images.keys()
+            self._store(db, [self.images[one]._replace(removed=removed[one]) for one in leaving])
             before = {name: self.images[name] for name in tags.keys() & self.images.keys()}
             self._store(
                 db, [one.exported_with(tags[name], self.source) for name, one in before.items()]

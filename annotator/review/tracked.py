@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,31 @@ FOUND, DROPPED, LOST, IGNORED = "found", "dropped", "lost", "ignored"
 _EXPORTS_KEPT = 8
 
 
+class RemovedRow(TypedDict):
+    """A row as it stood in a tag file: its `text`, and its `cells`, each with its heading.
+
+    It came `after` the last image before it that stayed, which is "" if there was none. Of the
+    rows that came after one image, those that left at an earlier `time` stood first.
+    """
+
+    file: str
+    number: int
+    time: int
+    after: str
+    text: str
+    cells: list[list[str]]
+    separator: str
+
+
+class Removed(TypedDict):
+    """An image's rows that an export took out, with the tags and the split that they gave it."""
+
+    tags: list[str]
+    machine_tags: list[str]
+    split: str
+    rows: list[RemovedRow]
+
+
 class Tracked(NamedTuple):
     """An image that steps call `ref`, whatever its `name` becomes.
 
@@ -29,6 +54,7 @@ class Tracked(NamedTuple):
     `exports` are the keys of the tags that exports have given it since, oldest first.
     `undone_renames` gives, by the key of a tag that the source has from a rename which was then
     undone, the name that it is to have again.
+    `removed` is what the last export that dropped it took out of the source.
     """
 
     ref: str
@@ -44,6 +70,7 @@ class Tracked(NamedTuple):
     exports: Sequence[Sequence[str]] = ()
     undone_renames: Mapping[str, str] = {}
     first_machine_tags: Sequence[str] = ()
+    removed: Removed | None = None
 
     @property
     def known(self) -> Known:
@@ -70,6 +97,7 @@ class Tracked(NamedTuple):
             split="" if source.origin.is_split_made else split,
             exports=exports,
             undone_renames={key: tag for key, tag in self.undone_renames.items() if key in keys},
+            removed=None if self.status == DROPPED else self.removed,
         )
 
     def export_held(self, tags: Sequence[str] | None, source: Collection) -> int:

@@ -16,6 +16,7 @@ from annotator.review.edits import images_with, with_machine_tags_given
 from annotator.review.log import ReviewLog
 from annotator.review.snapshot import Snapshot
 from annotator.review.steps import Rename
+from annotator.review.tracked import Removed
 from annotator.review.verdicts import verdicts_on
 from annotator.tags import TagEdit, TagKey
 
@@ -48,6 +49,8 @@ class Changes:
         of them until an image is moved, and is then written whole.
     dropped, restored : the images that are excluded, and those put back after an export.
     reviewed : every image that a step names, whether or not the source holds the step already.
+    removed : the rows of the restored images, where the review has kept them.
+    removed_edits : how the tags in those rows change.
     writes_guesses : whether the user has asked for folders' names to become keywords.
     """
 
@@ -60,6 +63,8 @@ class Changes:
     dropped: Set[str] = frozenset()
     restored: Sequence[str] = ()
     reviewed: Set[str] = frozenset()
+    removed: Mapping[str, Removed] = field(default_factory=dict)
+    removed_edits: Mapping[str, TagEdit] = field(default_factory=dict)
     writes_guesses: bool = False
 
     @property
@@ -88,7 +93,8 @@ class Changes:
     @cached_property
     def remarked(self) -> set[str]:
         """The images on which other tags are machine tags than the source says."""
-        old, new = self.source.machine_tags, self.result.machine_tags
+        returning = {image: one["machine_tags"] for image, one in self.removed.items()}
+        old, new = {**self.source.machine_tags, **returning}, self.result.machine_tags
         images = (one for one in {*old, *new} if one in self.result.row_of)
         return {one for one in images if set(old.get(one, ())) != set(new.get(one, ()))}
 
@@ -178,15 +184,18 @@ def changes_of(
     images = reviewed.union(people_only, *(images_with(source, tag) for tag in respelled))
     images = images.intersection(result.images)
 
+    def names_now(image: str, tags: Sequence[str]) -> dict[str, str]:
+        undone = log.images[image].undone_renames if image in log.images else {}
+        return {
+            source.tag_key(tag): _followed(tag, undone, steps_on[image], source.tag_key)
+            for tag in tags
+        }
+
     edits, moved, successors = {}, {}, defaultdict[str, Counter[str]](Counter)
     for image in sorted(images, key=result.row_of.__getitem__):
         row, here = source.row_of.get(image), result.row_of[image]
         had = [] if row is None else source.tags_of(row)
-        undone = log.images[image].undone_renames if image in log.images else {}
-        names = {
-            source.tag_key(tag): _followed(tag, undone, steps_on[image], source.tag_key)
-            for tag in had
-        }
+        names = names_now(image, had)
         if edit := _edit(had, result.tags_of(here), names, source.tag_key):
             edits[image] = edit
             for key in {*edit.removed, *edit.renamed}:
@@ -200,7 +209,16 @@ def changes_of(
         splits = {image: result.split_of(row) for image, row in result.row_of.items()}
     restored = [image for image in result.images if image not in source.row_of]
     renames = _whole_renames(source, successors, dropped)
-    return Changes(source, result, edits, renames, moved, splits, dropped, restored, reviewed)
+    changes = Changes(source, result, edits, renames, moved, splits, dropped, restored, reviewed)
+
+    removed, removed_edits = {}, {}
+    for image in log.images.keys() & restored:
+        if rows := log.images[image].removed:
+            had, tags = rows["tags"], changes.tags_of(image)
+            edit = _edit(had, tags, names_now(image, had), source.tag_key)
+            # The file may have another layout by now, in which the old cells give no tags.
+            removed[image], removed_edits[image] = rows, replace(edit, added=tags)
+    return replace(changes, removed=removed, removed_edits=removed_edits)
 
 
 def _followed(tag: str, undone: Mapping[str, str], steps: Iterable[Rename], tag_key: TagKey) -> str:

@@ -18,6 +18,7 @@ from annotator.utils.progress import say
 from annotator.wording import counted, option
 from annotator.writeback.changes import Changes, changes_of
 from annotator.writeback.sidecars.embedding import embed_keywords
+from annotator.writeback.tables.removed_rows import rows_to_remove
 from annotator.writeback.target import Target, target_of
 from annotator.writeback.writing import CHANGES, SOURCE, write
 
@@ -57,7 +58,8 @@ def export(log: ReviewLog, format: str, out: Path | str, options: ExportOptions)
         target = target_of(log.source, out, overwrite=options.overwrite)
         is_marked = _carries_marks(log.source, format, target)
         changes = changes_to_write(log, replace(options, original=original), is_marked)
-        with log.exporting({} if format == CHANGES else changes.new_tag_lists()):
+        removed = rows_to_remove(changes) if format == SOURCE or target.parts else {}
+        with log.exporting({} if format == CHANGES else changes.new_tag_lists(), removed):
             summary = write(changes, format, target, link=options.link)
         if format == SOURCE and not target.is_source:
             register_copy(log, target.path)

@@ -14,11 +14,15 @@ _SAMPLE_CELLS = 50_000
 
 
 class EditedRow(NamedTuple):
-    """A row's cells, and the table and row that it started from; None and 0 for a new one."""
+    """A row's cells, and the table and row that it started from; None and 0 for a new one.
+
+    A row that returns to its file has the `text` that it had there.
+    """
 
     cells: list[str]
     table: EditedTable | None = None
     number: int = 0
+    text: str = ""
 
     def with_cells(self, values: Mapping[int, str]) -> EditedRow:
         return self._replace(cells=[values.get(at, cell) for at, cell in enumerate(self.cells)])

@@ -177,6 +177,8 @@ class DelimitedTable(TextTable):
             self._delimiter,
         ):
             old = other.records[row.number]
+        elif row.text and len(self._split(row.text)) <= width:
+            old = row.text
         fields = self._fields(old)
         fields[width:width] = [""] * len(self.like)
         for at, value in enumerate(row.cells):
@@ -272,7 +274,9 @@ class ObjectTable(TextTable):
     def _row_text(self, row: EditedRow) -> str:
         if taken := [self.header[at] for at in self.like if self.header[at] in self.header[:at]]:
             raise UnwritableError(f"it already has a key '{taken[0]}' that holds something else")
-        text = row.table.records[row.number] if isinstance(row.table, ObjectTable) else "{}"
+        text = row.text or "{}"
+        if isinstance(row.table, ObjectTable):
+            text = row.table.records[row.number]
         keys, old = [*self._keys, *self.header[len(self._keys) :]], self.trace.header
         members, new = literals.members(text), {}
         for at, value in enumerate(row.cells):

@@ -1,20 +1,34 @@
 """Which rows come into a tag file, leave it, or get another split or name."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from annotator.formats.tables.editing import EditedRow
+from annotator.review.tracked import RemovedRow
+
+Row = TypeVar("Row")
+# The number of the row that a new one follows, or 0 for none; then what orders those that share it.
+Place = tuple[int, ...]
+LAST = (sys.maxsize,)
 
 
 class Arrival(NamedTuple):
-    """An image that a file is to list under `name`. One from another file brings its `rows`."""
+    """An image that a file is to list under `name`.
+
+    One from another file brings its `rows`. One that is put back brings those that were `removed`,
+    and their `places`.
+    """
 
     image: str
     name: str
     path: str = ""
     rows: Sequence[EditedRow] = ()
+    removed: Sequence[RemovedRow] = ()
+    places: Sequence[Place] = ()
 
 
 @dataclass
@@ -37,3 +51,19 @@ class FileEdits:
     marks: dict[str, str] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     arrivals: list[Arrival] = field(default_factory=list)
+
+
+def insert_rows(
+    replaced: dict[int, list[Row]],
+    old: Callable[[int], Row],
+    numbers: Sequence[int],
+    arriving: Iterable[tuple[Place, list[Row]]],
+) -> None:
+    """Add rows to those that have `replaced` a file's own, which are `old` by their `numbers`."""
+    following = defaultdict[int, list[Row]](list)
+    for place, rows in sorted(arriving, key=lambda one: one[0]):
+        following[min(place[0], numbers[-1])] += rows
+    for after, rows in following.items():
+        number = after or numbers[0]
+        own = replaced.get(number, [old(number)])
+        replaced[number] = own + rows if after else rows + own

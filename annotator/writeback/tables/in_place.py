@@ -85,6 +85,8 @@ def _loss(files: TagFiles, path: Path) -> str:
     """What a table holds beyond the names, tags and split of the collection's images."""
     trace, table = files.traces[path], files.table(path)
     assert isinstance(table, TextTable)
+    if files.changes.removed:
+        return "what the rows that are put back hold"
     if len(files.traces) > 1:
         return "the likeness to the other tag files"
     if trace.delimiter != ",":

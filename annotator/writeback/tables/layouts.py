@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from annotator.collection import TRAIN
@@ -16,7 +16,7 @@ from annotator.formats.tables.editing import EditedRow, EditedTable
 from annotator.formats.tables.taxonomy import Taxonomy
 from annotator.tags import TagEdit, tag_key
 from annotator.writeback.changes import Changes
-from annotator.writeback.tables.file_edits import Arrival, FileEdits
+from annotator.writeback.tables.file_edits import LAST, Arrival, FileEdits, Place, insert_rows
 from annotator.writeback.tables.spelling import flag_words, split_words
 
 _IMAGES_COMPARED = 2_000
@@ -52,10 +52,11 @@ def edit_table(table: EditedTable, edits: FileEdits, changes: Changes, taxonomy:
         numbers, is_dropped = edits.numbers[image], image in edits.dropped
         rows = [[] for _ in numbers] if is_dropped else edited(image, [table[n] for n in numbers])
         table.replaced.update(zip(numbers, rows, strict=True))
+    arriving: list[tuple[Place, list[EditedRow]]] = []
     for arrival in edits.arrivals:
-        last = table.trace.numbers[-1]
-        for rows_of_one in edited(arrival.image, _arriving_rows(table, arrival, layout.defaults)):
-            table.replaced.setdefault(last, [table[last]]).extend(rows_of_one)
+        rows = edited(arrival.image, _arriving_rows(table, arrival, layout.defaults))
+        arriving += zip(arrival.places or [LAST] * len(rows), rows, strict=True)
+    insert_rows(table.replaced, table.__getitem__, table.trace.numbers, arriving)
 
 
 def _add_arriving_columns(table: EditedTable, arrivals: Sequence[Arrival]) -> None:
@@ -75,20 +76,28 @@ def _arriving_rows(
 ) -> list[EditedRow]:
     columns, rows = table.trace.columns, []
     blank = EditedRow([""] * len(table.header)).with_cells(defaults)
+    if arrival.removed:
+        return [
+            blank.with_cells(_by_position(table, row["cells"]))._replace(text=row["text"])
+            for row in arrival.removed
+        ]
     for row in arrival.rows:
         assert row.table
-        # A renamed column still has its old name in the other file.
-        free, values = (
-            dict(enumerate([*table.trace.header, *table.header[len(table.trace.header) :]])),
-            {},
-        )
-        for heading, cell in zip(row.table.trace.header, row.cells, strict=False):
-            if (at := next((at for at in free if free[at] == heading), None)) is not None:
-                values[at] = cell
-                del free[at]
+        values = _by_position(table, zip(row.table.trace.header, row.cells, strict=False))
         rows.append(row._replace(cells=blank.with_cells(values).cells))
     path = {} if rows or columns.path is None else {columns.path: arrival.path}
     return [row.with_cells({columns.image: arrival.name} | path) for row in rows or [blank]]
+
+
+def _by_position(table: EditedTable, cells: Iterable[Sequence[str]]) -> dict[int, str]:
+    """Place cells that each come with their heading. A renamed column still has its old one."""
+    free = dict(enumerate([*table.trace.header, *table.header[len(table.trace.header) :]]))
+    values = {}
+    for heading, cell in cells:
+        if (at := next((at for at in free if free[at] == heading), None)) is not None:
+            values[at] = cell
+            del free[at]
+    return values
 
 
 def _split_column(

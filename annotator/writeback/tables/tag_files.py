@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 from annotator.collection import SPLITS, VALIDATION, Part
 from annotator.errors import UnwritableError
 from annotator.formats.placement import route
-from annotator.formats.reading.cells import marks_cell
+from annotator.formats.reading.cells import WHOLE, marks_cell
 from annotator.formats.reading.header import is_split_flag
 from annotator.formats.reading.locate import image_key
 from annotator.formats.reading.text import TextFile
@@ -26,10 +27,11 @@ from annotator.formats.tables.text_editing import (
     ObjectTable,
     TextTable,
 )
+from annotator.review.tracked import RemovedRow
 from annotator.utils.progress import say
-from annotator.wording import listing, option
+from annotator.wording import counted, listing, option
 from annotator.writeback.changes import Changes
-from annotator.writeback.tables.file_edits import Arrival, FileEdits
+from annotator.writeback.tables.file_edits import LAST, Arrival, FileEdits, Place
 from annotator.writeback.tables.layouts import edit_table
 from annotator.writeback.tables.single_labels import fit_several_labels
 from annotator.writeback.tables.tasks import edited_tasks
@@ -51,14 +53,11 @@ class TagFiles:
         self.taxonomy = Taxonomy(
             lambda node: changes.renames.get(changes.source.tag_key(node), node)
         )
-        self.changes, self.traces, self._origin = changes, traces, changes.source.origin
+        self.changes = replace(changes, edits={**changes.edits, **changes.removed_edits})
+        self.traces, self._origin = traces, changes.source.origin
         self.edits = {part: self._edits_of(part) for part in self._origin.parts}
         for image in changes.restored:
-            part = self._home(image)
-            self.edits[part].arrivals.append(self._arrival(image, part))
-            split = changes.in_own_layout.split_of(changes.result.row_of[image])
-            if split != part.split or traces[part.path].columns.split is not None:
-                self.edits[part].splits |= self._writable({image: split}, part)
+            self._put_back(image)
         for own in self.edits.values():
             if self._may_mark or traces[own.path].columns.marks is not None:
                 images = changes.remarked & {*own.numbers, *(one.image for one in own.arrivals)}
@@ -97,6 +96,39 @@ class TagFiles:
         elif trace.columns.split is not None and is_split_flag(trace.header[trace.columns.split]):
             sayable.remove(VALIDATION)
         return {image: split for image, split in splits.items() if split in sayable}
+
+    def name_of(self, path: Path) -> str:
+        """What the review calls a tag file, whichever folder above it was opened."""
+        return path.relative_to(self._origin.folder).as_posix() if len(self.traces) > 1 else ""
+
+    def _put_back(self, image: str) -> None:
+        """List an image again: with the rows that it had, where the review has kept them."""
+        changes, removed = self.changes, self.changes.removed.get(image)
+        split = changes.in_own_layout.split_of(changes.result.row_of[image])
+        has_moved = not removed or removed["split"] != split
+        by_name = {} if has_moved else {self.name_of(part.path): part for part in self.edits}
+        homes = defaultdict[Part, list[RemovedRow]](list)
+        for row in removed["rows"] if removed else ():
+            homes[by_name.get(row["file"]) or self._home(image)].append(row)
+        for part, rows in (homes or {self._home(image): []}).items():
+            own, trace = self.edits[part], self.traces[part.path]
+            if rows and trace.separator == WHOLE:  # No other row may have several tags.
+                trace.separator = rows[0]["separator"]
+            places = [self._place(row, own) for row in rows]
+            own.arrivals.append(self._arrival(image, part)._replace(removed=rows, places=places))
+            if has_moved and (split != part.split or trace.columns.split is not None):
+                own.splits |= self._writable({image: split}, part)
+
+    def _place(self, row: RemovedRow, own: FileEdits) -> Place:
+        """Where a row stood. The image before it may have left later, and return with it."""
+        order, met = [row["time"], row["number"]], set()
+        while (after := row["after"]) and after not in own.numbers:
+            if after in met or after not in self.changes.removed:
+                return LAST
+            met.add(after)
+            row = self.changes.removed[after]["rows"][-1]
+            order[:0] = row["time"], row["number"]
+        return own.numbers[after][-1] if after else 0, *order
 
     def _home(self, image: str) -> Part:
         """The file in which to list an image that none lists."""
@@ -160,7 +192,15 @@ class TagFiles:
         )
 
     def report(self) -> None:
-        """Say where a taxonomy has made the files differ from the decisions."""
+        """Say what is missing of rows put back, and where a taxonomy has overruled decisions."""
+        for own in self.edits.values():
+            lost = {one.image: self._lost(one, own.path) for one in own.arrivals if not one.rows}
+            if images := [image for image in lost if lost[image]]:
+                fields = dict.fromkeys(name for names in lost.values() for name in names)
+                say(
+                    f"Put {counted(len(images), 'image')} back without {listing(fields)}, of which "
+                    f"the review has no record. Fill that in for {listing(images)}."
+                )
         if implied := sorted(self.taxonomy.implied):
             say(
                 "An answer in a taxonomy holds its ancestors, so some images have "
@@ -171,6 +211,16 @@ class TagFiles:
                 f"No answer shows where {listing(unplaced)} belongs in the taxonomy. Add "
                 "it at the top."
             )
+
+    def _lost(self, arrival: Arrival, path: Path) -> list[str]:
+        """The fields that an image which is put back has no value for."""
+        trace, columns = self.traces[path], self.traces[path].columns
+        if trace.syntax is Syntax.TASKS:
+            return [] if arrival.removed else ["the rest of the task"]
+        ours = {columns.image, columns.path, columns.split, columns.marks}
+        ours.update(columns.tags, columns.void_when, trace.flags)
+        kept = {name for row in arrival.removed for name, _ in row["cells"]}
+        return [name for at, name in enumerate(trace.header) if at not in ours and name not in kept]
 
     def hint(self, after: Mapping[Path, Trace]) -> str:
         """The likely cause where the files, now traced as `after`, do not read as they should."""

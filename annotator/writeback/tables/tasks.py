@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from annotator.errors import UnwritableError
@@ -17,26 +18,38 @@ from annotator.formats.tables.taxonomy import Taxonomy
 from annotator.formats.tables.text_editing import Elements
 from annotator.tags import TagEdit, tag_key
 from annotator.writeback.changes import Changes
-from annotator.writeback.tables.file_edits import Arrival, FileEdits
+from annotator.writeback.tables.file_edits import LAST, Arrival, FileEdits, Place, insert_rows
 from annotator.writeback.tables.spelling import split_words
+
+
+def task_texts(file: TextFile) -> Elements:
+    return Elements(file.text, is_one=file.text.lstrip()[0] == "{")
 
 
 def edited_tasks(
     file: TextFile, trace: Trace, edits: FileEdits, changes: Changes, taxonomy: Taxonomy
 ) -> str:
-    texts = Elements(file.text, is_one=file.text.lstrip()[0] == "{")
-    style = literals.Style.of_json(file.text, file.codec)
+    texts, style = task_texts(file), literals.Style.of_json(file.text, file.codec)
     tasks = {number: literals.value_of(texts[number]) for number in trace.numbers}
-    editor = _Editor(list(tasks.values()), trace, changes, taxonomy)
+    removed = {
+        one.image: [literals.value_of(row["text"]) for row in one.removed] for one in edits.arrivals
+    }
+    editor = _Editor([*tasks.values(), *chain(*removed.values())], trace, changes, taxonomy)
     for image in {*changes.images, *edits.marks} & edits.numbers.keys():
         editor.edit([tasks[number] for number in edits.numbers[image]], image, edits)
         for number in edits.numbers[image]:
             text = literals.rewritten(texts[number], tasks[number], style)
             texts.replaced[number] = [] if image in edits.dropped else [text]
+    arriving: list[tuple[Place, list[str]]] = []
     for arrival in edits.arrivals:
-        editor.edit([task := editor.new_task(arrival)], arrival.image, edits)
-        last = trace.numbers[-1]
-        texts.replaced.setdefault(last, [texts[last]]).append(style.written(task))
+        editor.edit(
+            own := removed[arrival.image] or [editor.new_task(arrival)], arrival.image, edits
+        )
+        arriving += [
+            (place, [literals.rewritten(row["text"], task, style)])
+            for place, row, task in zip(arrival.places, arrival.removed, own, strict=False)
+        ] or [(LAST, [style.written(own[0])])]
+    insert_rows(texts.replaced, texts.__getitem__, trace.numbers, arriving)
     return texts.text()
 
 
