@@ -28,18 +28,21 @@ PEER_ISSUES = {"blurred": "blurry", "dark": "dark", "blank": "low_information", 
 class Detections(NamedTuple):
     groups: list[set[str]]
     flagged: dict[str, set[str]]
+    copies: list[set[str]] | None = None  # the groups that are called copies of one picture
 
 
 def by_annotator(collection: Collection, specs: list[str]) -> dict[str, Detections]:
     collection, features, _ = load_features(collection, specs)
     audit, start = Audit(collection, features), time.process_time()
-    groups = [set(group.images) for group in duplicate_groups(audit)]
+    found = duplicate_groups(audit)
+    groups = [set(group.images) for group in found]
+    copies = [set(group.images) for group in found if group.is_same_picture]
     bad = find_bad_images(collection, features)
     print(f"Annotator: {time.process_time() - start:.0f} CPU seconds, once it has the features")
     flagged = {fault: set(bad["image"][bad["fault"] == fault]) for fault in FAULTS}
     by_features = pd.Series(collection.images).groupby(audit.copies.groups).agg(set)
     return {
-        "Annotator": Detections(groups, flagged),
+        "Annotator": Detections(groups, flagged, copies),
         "features alone": Detections([group for group in by_features if len(group) > 1], {}),
     }
 
@@ -73,6 +76,9 @@ def measured(found: Detections, truth: pd.DataFrame) -> dict[str, int]:
         row[kind] = sum(group_of.get(copy, -1) == group_of.get(first) for copy, first in pairs)
     untouched = set(truth["image"][truth["kind"] == ""])
     row["other pairs"] = sum(max(len(group & untouched) - 1, 0) for group in found.groups)
+    if found.copies is not None:
+        planted = truth.loc[truth["original"] != "", ["image", "original"]].to_numpy()
+        row["called copies"] = sum(any({*pair} <= one for one in found.copies) for pair in planted)
     if found.flagged:
         row |= {kind: len(flagged & {*truth["image"][truth["kind"] == kind]}) for kind in FAULTS}
         row["others flagged"] = len(flagged & untouched)

@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 from annotator.audit import Audit, duplicate_groups, find_duplicates
+from annotator.audit.images.groups import groups_now
+from annotator.audit.mending import plain_copies
 from benchmarks.image_faults import COPIES
 
 
@@ -42,3 +46,35 @@ def test_a_missing_or_damaged_file_is_passed_over(audited, scene):
     collection.files[1].unlink()
     collection.files[2].write_text("not a picture")
     assert find_duplicates(collection, features).other.tolist() == ["3"]
+
+
+def with_a_figure(picture, left):
+    picture = picture.resize((640, 480), Image.Resampling.LANCZOS)
+    ImageDraw.Draw(picture).ellipse((left, 200, left + 24, 260), "black")
+    return picture
+
+
+FRAMES = {
+    "something moves": lambda scene, step: with_a_figure(scene, 300 + 4 * step),
+    "the camera turns": lambda scene, step: with_a_figure(scene, 300).crop(
+        (3 * step, 0, 600 + 3 * step, 480)
+    ),
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_frames_of_a_video_are_similar_and_are_not_dropped(audited, scene, frame):
+    frames = [frame(scene(0), step) for step in range(2)]
+    [group] = duplicate_groups(Audit(*audited([*frames, scene(1), scene(2)])))
+    assert (group.images, group.is_same_picture) == (("0", "1"), False)
+    assert plain_copies([group]) == []
+
+
+def test_the_copy_of_one_frame_is_a_copy_once_the_other_frame_is_gone(audited, scene):
+    frames = [with_a_figure(scene(0), left) for left in (300, 304)]
+    collection, features = audited([*frames, frames[1].resize((480, 360)), scene(1)])
+    found = Audit(collection, features).near_duplicates
+    [group] = groups_now(collection, found, collection)
+    assert (group.images, group.is_same_picture) == (("0", "1", "2"), False)
+    [group] = groups_now(collection, found, replace(collection, excluded=frozenset("0")))
+    assert (group.images, group.is_same_picture) == (("1", "2"), True)

@@ -1,11 +1,13 @@
 """Copies of one picture, told by their pixels: rescaled, recompressed or slightly cropped.
 
 Features put such a copy as far from its original as the next photograph of the same subject. So
-likely pairs are laid over each other, and their fine detail is compared.
+likely pairs are laid over each other, and their fine detail is compared. Those that
+match best then get a close look, as the frames of a video also do.
 """
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,20 +15,23 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from annotator.audit.images.close_look import is_copy
 from annotator.audit.images.duplicates import Duplicates, group_pairs
 from annotator.errors import InputError
-from annotator.images import open_image
+from annotator.images import open_image, undecoded
 from annotator.kernels.space import Space
+from annotator.storage.cache import Cache, digest
 from annotator.storage.chunks import file_stamp, for_each_file
 from annotator.utils.parallel import blocks, threads
 
 # Raise this when the results change, so that cached ones are not taken for them.
-_VERSION = 2
+_VERSION = 3
 _SIDE, _COLOUR_SIDE = 32, 4
 _CANDIDATES = 3  # for each image, by its features and again by its layout
 _LAYOUT_CORRELATION = 0.7
 _MOST_MISMATCH, _ROUNDING = 0.05, 0.001
 _SURE_SHARE = 0.3  # Past this share of the limit, it may be a retouched version or the next frame.
+_ORIGINALS_TRIED = 3  # in one group; a video has as many different pictures as it has frames
 _RANDOM_PAIRS, _FEWEST_FOR_RANDOM_PAIRS = 200, 20
 _LEAST_DETAIL = 0.5  # in grey levels; rounding leaves a plain gradient about half of that
 _INSET = 4  # The part of a thumbnail that is looked for in the other, which a crop has spared.
@@ -68,7 +73,47 @@ def with_same_pictures(found: Duplicates, space: Space, files: Sequence[Path | N
     both = group_pairs(
         len(files), np.vstack([found.pairs, same]), np.r_[found.distances, distances]
     )
-    return both._replace(pictures=group_pairs(len(files), sure, np.zeros(len(sure))).groups)
+    alike = group_pairs(len(files), sure, np.zeros(len(sure))).groups
+    # These do not change with the tags, and reading large photos again is slow.
+    key = digest(pictures_key(files), alike)
+    return both._replace(
+        pictures=Cache().remember(key, lambda: _originals(alike, files, thumbnails))
+    )
+
+
+def _originals(
+    alike: np.ndarray, files: Sequence[Path | None], thumbnails: dict[int, Thumbnail]
+) -> np.ndarray:
+    """For each image, the row of the largest in its group that it is a copy of, or its own.
+
+    Each is held against that one and not against the next, as frames can drift by small steps.
+    """
+    paths = {row: file for row, file in enumerate(files) if file}
+
+    def compare(pair: tuple[int, int]) -> bool:
+        warp = _alignment(*(thumbnails[row].grey.astype(np.float32) for row in pair))
+        if warp is None:
+            return False
+        to_pixels = np.array([[_SIDE, 0, -0.5], [0, _SIDE, -0.5], [0, 0, 1]])
+        in_shares = np.linalg.inv(to_pixels) @ np.vstack([warp, [0, 0, 1]]) @ to_pixels
+        return is_copy(paths[pair[0]], paths[pair[1]], in_shares)
+
+    originals, rows = np.arange(len(files)), np.flatnonzero(np.bincount(alike)[alike] > 1).tolist()
+    rows.sort(key=lambda row: -_pixels(paths[row]))
+    for _ in range(_ORIGINALS_TRIED):
+        largest = {alike[row]: row for row in reversed(rows)}
+        pairs = [(largest[alike[row]], row) for row in rows if largest[alike[row]] != row]
+        answers = threads(compare, pairs, "Looking closely at copies" if pairs else None)
+        for (original, row), is_same in zip(pairs, answers, strict=True):
+            originals[row] = original if is_same else row
+        rows = [row for _, row in pairs if originals[row] == row]
+    return originals
+
+
+def _pixels(file: Path) -> int:
+    with suppress(InputError), undecoded(file) as image:
+        return image.width * image.height
+    return 0
 
 
 def _mismatch_limit(thumbnails: dict[int, Thumbnail]) -> float:
