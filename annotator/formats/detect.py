@@ -77,7 +77,8 @@ def detect(source: Path, options: ReadOptions, earlier: EarlierReading | None = 
         if {*files} <= {part.path for part in found.parts} and (files or found.format is format):
             return found
     note = (
-        f"Read as {format.name}, as when it was reviewed; {option('input-format')} picks another."
+        f"Read as {format.name}, as when it was reviewed or last opened; "
+        f"{option('input-format')} picks another."
     )
     parts = [
         part_of(source, file, len(files) > 1) if file.is_file() else Part(file) for file in files
