@@ -12,6 +12,7 @@ from annotator.formats.registry import READERS
 from annotator.review.recognition import register
 from annotator.review.recognition.register import Entry
 from annotator.storage.database import transaction
+from annotator.storage.records import Records
 from annotator.utils.resources import absolute
 from annotator.wording import option
 
@@ -19,9 +20,14 @@ from annotator.wording import option
 def read_as_reviewed(
     source: Path, options: ReadOptions, earlier: EarlierReading | None = None
 ) -> Collection:
-    """Read a source. What the options leave open is settled as for its latest review, if any."""
+    """Read a source. What the options leave open is settled as for its latest review, if any.
+
+    A folder that the dashboard lists is read as it was last, even before the first decision.
+    """
     entry, path = _last_reviewed(absolute(source)), absolute(source)
     syntax = {}
+    if not (entry or earlier or options.input_format):
+        earlier = _as_in_dashboard(path)
     if entry and entry.reading and not options.input_format:
         earlier = earlier or _reading_of(entry, path)
         is_chosen = options.tags_column or options.sheet
@@ -62,6 +68,16 @@ def _last_reviewed(source: Path) -> Entry | None:
         }
     reviewed = [number for number in last_step if last_step[number]]
     return known[max(reviewed, key=last_step.__getitem__)] if reviewed else None
+
+
+def _as_in_dashboard(source: Path) -> EarlierReading | None:
+    if not os.path.isdir(source):  # noqa: PTH112 (it never raises)
+        return None
+    with transaction() as db:
+        if all(one[0] != str(source) for one in Records("recent").refresh(db).by_id.values()):
+            return None
+        known = register.entries(db).values()
+    return next((_reading_of(one, source) for one in known if _is_of(one, source)), None)
 
 
 def _is_of(entry: Entry, source: Path) -> bool:

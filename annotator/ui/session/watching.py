@@ -7,7 +7,7 @@ from pathlib import Path
 
 from annotator.collection import Collection
 from annotator.formats.datasets import vectors
-from annotator.formats.registry import BY_SUFFIX
+from annotator.formats.registry import BY_SUFFIX, READERS
 from annotator.formats.tables import parquet
 from annotator.images import IMAGE_SUFFIXES, walk
 from annotator.storage.chunks import file_stamp
@@ -19,7 +19,8 @@ _SHARE_OF_TIME = 0.05
 _SECONDS_WORTH_WAITING = 0.5
 # Other files, such as a log or our own cache, may lie in the folder and change all the time.
 _PICTURES = IMAGE_SUFFIXES | RAW_SUFFIXES
-_SUFFIXES_READ = (*_PICTURES, *BY_SUFFIX, *vectors.SUFFIXES, ".xmp", ".txt", ".xml", ".npz")
+_PARTS = {suffix for format in READERS.values() for suffix in format.part_suffixes}
+_SUFFIXES_READ = (*_PICTURES, *BY_SUFFIX, *_PARTS, *vectors.SUFFIXES, ".npz")
 
 
 def _signature(files: Iterable[Path]) -> int:
