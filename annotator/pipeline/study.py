@@ -65,6 +65,11 @@ class Run(NamedTuple):
         return self.stated is not None or self.calibration is not _refuse_probabilities
 
     @property
+    def says_only_yes_or_no(self) -> bool:
+        """Whether what it states are decisions, which tell its likely tags and no probability."""
+        return self.stated is not None and bool(np.isin(self.stated, (0, 1)).all())
+
+    @property
     def probabilities(self) -> np.ndarray:
         return self.calibration(self.scores) if self.stated is None else self.stated
 

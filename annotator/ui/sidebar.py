@@ -51,6 +51,10 @@ def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
             "networks; classic is the papers' colour, texture and shape descriptors. Those that "
             "did not come with the collection are computed once, which can take minutes.",
         )
+        last_source, last_features = st.session_state.get("features shown", ("", ""))
+        if last_source == source and last_features != features:
+            sources.remember_features(entry, shared.source.collection, choices[features])
+        st.session_state["features shown"] = source, features
         own, named = user_methods.users_methods(shared), user_methods.named_methods()
         methods = [*user_methods.builtin_methods(), *own]
         method = controls.select(

@@ -1,9 +1,12 @@
 """Writing changes in any format. No file takes its place until all have been written."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from annotator.collection import Collection
 from annotator.errors import InputError, UnwritableError
 from annotator.formats.format import Storage, Writer
 from annotator.formats.reading.spreadsheet import csv_text
@@ -19,7 +22,7 @@ from annotator.writeback.copy.writing import obstacle, write_copy
 from annotator.writeback.outcome import Output, tally
 from annotator.writeback.protected import check_replaceable
 from annotator.writeback.sidecars.writing import sidecar_files
-from annotator.writeback.tables.in_place import updated_tag_files
+from annotator.writeback.tables.in_place import updated_tag_files, updated_text
 from annotator.writeback.target import NAME_ANOTHER, Target
 
 SOURCE, CHANGES = "source", "changes"
@@ -38,14 +41,33 @@ def write(changes: Changes, format: str, target: Target, *, link: bool = False) 
         raise InputError(f"There is no format '{format}'. Choose from {', '.join(FORMATS)}.")
     if format == SOURCE and (sentence := obstacle(source)):
         raise InputError(f"{source.source}: {sentence} Nothing was written. {_LIST_THEM}")
+    with _failures_explained(source, format, out), collector_paused():
+        if format == SOURCE and not target.is_source:
+            files, edits = write_copy(changes, target, link)
+            counts = tally(changes, edits, changes.images)
+            return f"Wrote {counted(files, 'file')} to {out}: {counts}."
+        output = _output(changes, format, target)
+        written = _place(changes, target, output)
+    if not written:
+        return f"Wrote 0 files to {out}, which needs no change."
+    what = counted(written, "file")
+    if format == CHANGES:
+        what = "the list of changes"
+    elif out in output.files and not target.is_source:
+        what = counted(len(changes.result), "image")
+    return f"Wrote {what} to {out}: {tally(changes, output.edits, output.images)}."
+
+
+def corrected_table(changes: Changes) -> bytes:
+    """What the source's one text file would hold with the changes. Nothing is written."""
+    with _failures_explained(changes.source, SOURCE, changes.source.source):
+        return updated_text(changes)
+
+
+@contextmanager
+def _failures_explained(source: Collection, format: str, out: Path) -> Iterator[None]:
     try:
-        with collector_paused():
-            if format == SOURCE and not target.is_source:
-                files, edits = write_copy(changes, target, link)
-                counts = tally(changes, edits, changes.images)
-                return f"Wrote {counted(files, 'file')} to {out}: {counts}."
-            output = _output(changes, format, target)
-            written = _place(changes, target, output)
+        yield
     except UnwritableError as error:
         advice = f"Nothing was written. {_LIST_THEM}" if format == SOURCE else NAME_ANOTHER
         raise InputError(f"Cannot write {source.source} back: {error}. {advice}") from error
@@ -57,14 +79,6 @@ def write(changes: Changes, format: str, target: Target, *, link: bool = False) 
         ) from error
     except OSError as error:
         raise atomic.cannot_write(Path(error.filename or out), error) from error
-    if not written:
-        return f"Wrote 0 files to {out}, which needs no change."
-    what = counted(written, "file")
-    if format == CHANGES:
-        what = "the list of changes"
-    elif out in output.files and not target.is_source:
-        what = counted(len(changes.result), "image")
-    return f"Wrote {what} to {out}: {tally(changes, output.edits, output.images)}."
 
 
 def _output(changes: Changes, format: str, target: Target) -> Output:

@@ -120,7 +120,8 @@ def card(image: str) -> Card:
 
 
 with actions:
-    named = table.assign(image=table["image"].map(name_of))
+    named = transfer.with_every_image(table, images)
+    named = named.assign(image=named["image"].map(name_of))
     elements.download("Download", named, "suggested-tags.csv")
 if skipped:
     with st.expander(f"{counted(len(skipped), 'file')} could not be read", expanded=not images):

@@ -8,12 +8,12 @@ import streamlit as st
 from annotator.errors import InputError
 from annotator.formats.format import Storage
 from annotator.formats.registry import WRITERS, format_of
-from annotator.formats.tables import delimited
 from annotator.review.decision_file import decide_from
 from annotator.review.exchange import write_review
 from annotator.ui.editing import refusals_shown
 from annotator.ui.session import saving, transfer
 from annotator.ui.session.jobs import Job
+from annotator.ui.start import report
 from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements, toasts
 from annotator.ui.widgets.text import plain
@@ -26,6 +26,9 @@ from annotator.writeback.target import OutputExistsError
 from annotator.writeback.writing import SOURCE
 
 SOURCE_HELP = "A complete copy in the layout that was read, with its other fields and pictures."
+TABLE_HELP = (
+    "Your table with all its columns. Saved in another folder, it takes its pictures along."
+)
 
 view = current()
 shared, collection = view.shared, view.now.collection
@@ -41,7 +44,7 @@ def import_review() -> None:
                 toasts.add("Nothing applies: it changes no tag and no decision.", "info")
 
 
-def outcome(subject: tuple[str, ...], start: Callable[[], Job[str]] | None) -> None:
+def outcome(subject: tuple[str, ...], start: Callable[[], Job[Any]] | None) -> None:
     """Shows how the job on this subject went, after beginning it with `start`."""
     jobs, key = st.session_state.setdefault("saving", {}), (st.session_state["visit"], *subject)
     if start and (key not in jobs or jobs[key].finished.is_set()):
@@ -49,7 +52,8 @@ def outcome(subject: tuple[str, ...], start: Callable[[], Job[str]] | None) -> N
     if (job := jobs.get(key)) is None:
         return
     try:
-        st.success(plain(wait(job)))
+        if isinstance(summary := wait(job), str):
+            st.success(plain(summary))
     except OutputExistsError as error:
         st.error(plain(f"{error.conflict} Tick Overwrite to replace what is there."))
     except InputError as error:
@@ -81,6 +85,26 @@ def chosen_options(format: str) -> ExportOptions:
     return ExportOptions(False, shared.is_original, not people_only, with_names)
 
 
+def about(format: str) -> str:
+    is_table = bool(transfer.text_table(collection))
+    if format == SOURCE:
+        return TABLE_HELP if is_table else SOURCE_HELP
+    return WRITERS[format].help + f" Only “{SOURCE}” takes your other columns along." * is_table
+
+
+def download(name: str, format: str, options: ExportOptions) -> None:
+    start = partial(saving.download, shared.log, format, options, object())
+    jobs, key = st.session_state.setdefault("saving", {}), (st.session_state["visit"], "download")
+    st.download_button(
+        "Download the collection",
+        lambda: start().result(),
+        name,
+        on_click=lambda: jobs.update({(*key, format): start()}),
+        type="primary",
+        icon=":material/download:",
+    )
+
+
 def save(format: str, can_download: bool, options: ExportOptions) -> None:
     with elements.toolbar():
         suggested = str(transfer.suggested_path(collection, format))
@@ -91,6 +115,12 @@ def save(format: str, can_download: bool, options: ExportOptions) -> None:
             help="Name the source itself to correct it in place. It keeps its other columns, its "
             "order and its spelling, and the review can still be undone.",
         )
+        has_pictures = format == SOURCE and any(collection.files)
+        link = has_pictures and st.checkbox(
+            "Link the pictures",
+            help="Hard links take no room, but editing a picture of the copy then edits the "
+            "original too. Where the disk allows none, the pictures are copied.",
+        )
         is_asked = was_clicked(
             "Save",
             "save",
@@ -98,7 +128,8 @@ def save(format: str, can_download: bool, options: ExportOptions) -> None:
             disabled=not typed.strip(),
         )
     path = transfer.typed_path(typed)
-    start = partial(saving.save, shared.log, format, path, replace(options, overwrite=overwrite))
+    options = replace(options, overwrite=overwrite, link=link)
+    start = partial(saving.save, shared.log, format, path, options)
     outcome((format, path), start if is_asked else None)
 
 
@@ -120,21 +151,14 @@ with st.card("The corrected collection"):
     with elements.toolbar():
         choices = [*([] if no_way_back else [SOURCE]), *WRITERS]
         own = format_of(collection)
-        is_one_table = own is delimited.FORMAT and collection.origin.tag_file
-        usual = own.writers[0].name if is_one_table or own.sidecar == ".xmp" else None
+        usual = own.writers[0].name if own.sidecar == ".xmp" else None
         format = controls.select("Format", choices, "format", usual, width=180)
         options = chosen_options(format)
-        if can_download := format != SOURCE and bool(WRITERS[format].suffix):
-            st.download_button(
-                "Download the collection",
-                lambda: transfer.exported_text(shared.log, format, options),
-                transfer.suggested_path(collection, format).name,
-                on_click="ignore",
-                type="primary",
-                icon=":material/download:",
-            )
-        st.caption(SOURCE_HELP if format == SOURCE else WRITERS[format].help)
-    save(format, can_download, options)
+        if name := transfer.download_name(collection, format):
+            download(name, format, options)
+        st.caption(about(format))
+    outcome(("download", format), None)
+    save(format, bool(name), options)
     if format in WRITERS and WRITERS[format].sidecar == ".xmp":
         embed(options)
     if no_way_back:
@@ -171,3 +195,5 @@ with right.card("The decisions"):
     st.file_uploader(
         "Import decisions", ["json", "csv"], key="review file", on_change=import_review
     )
+with st.card("The report"):
+    report.offer(view)

@@ -1,18 +1,19 @@
 import uuid
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from annotator.collection import ReadOptions
 from annotator.features import registry
-from annotator.features.loading import default_specs
 from annotator.formats.registry import READERS
 from annotator.ui.session import sources, state
 from annotator.ui.session.recent import Recent, forget, recent_collections, remember
 from annotator.ui.session.shared import close
 from annotator.ui.session.transfer import typed_path
-from annotator.ui.start.summary import summary
+from annotator.ui.start import other_reading
+from annotator.ui.start.summary import facts
 from annotator.ui.widgets import elements
 from annotator.ui.widgets.gallery import Card, Thumbnail, gallery
 from annotator.ui.widgets.text import plain
@@ -21,6 +22,11 @@ from annotator.wording import field_label
 
 PREVIEWED = 12
 OPTIONS = fields(ReadOptions)
+CHOICES = {
+    "input_format": [*READERS],
+    "absences": ["trust", "check"],
+    "tag_case": ["merge", "keep"],
+}
 
 
 def open_collection(entry: Recent) -> None:
@@ -36,10 +42,10 @@ def forget_collection(source: str) -> None:
         state.change(collection=None)
 
 
-def open_typed(source: str) -> None:
+def open_typed(source: str, features_key: str) -> None:
     """From the fields as they are now, as the click itself may be what submitted one."""
     if typed_path(st.session_state["path"]) == source:
-        specs = st.session_state[f"features of {source}"]
+        specs = st.session_state[features_key]
         open_collection(Recent(source, typed_options(source), tuple(specs)))
 
 
@@ -58,14 +64,16 @@ def option_fields(source: str, saved: ReadOptions) -> None:
         value, key = getattr(saved, option.name), f"{option.name} of {source}"
         if option.name == "input_format":
             help += "".join(f"\n- **{name}**: {one.help}" for name, one in READERS.items())
-            names = list(dict.fromkeys([*READERS, *filter(None, [value])]))
+        if option.name in CHOICES:
+            names = list(dict.fromkeys([*CHOICES[option.name], *filter(None, [value])]))
             st.session_state.setdefault(key, value)
-            grid.selectbox(label, names, None, key=key, placeholder="Recognised", help=help)
+            grid.selectbox(label, names, None, key=key, placeholder="Automatic", help=help)
         else:
             grid.text_input(label, str(value or ""), key=key, help=help)
 
 
-def preview(source: str, options: ReadOptions, features: tuple[str, ...]) -> None:
+def preview(saved: Recent, options: ReadOptions) -> None:
+    source, features = saved.source, sources.kept_features(saved, options)
     attempt = st.session_state.setdefault("attempt", uuid.uuid4())
     collection = wait(sources.preview(source, options, attempt))
     st.subheader(f"Read as {collection.format}", anchor=False)
@@ -75,20 +83,26 @@ def preview(source: str, options: ReadOptions, features: tuple[str, ...]) -> Non
             "“Images”, or type the path of a .npy or .npz file under “Features”.",
             icon=":material/warning:",
         )
-    summary(collection)
+    choose_format = partial(st.session_state.__setitem__, f"input_format of {source}")
+    other_reading.offer(collection, choose_format, "preview other reading")
+    facts(collection)
+    # Another reading may have another default, so the box starts anew.
+    features_key = f"features of {source} as {collection.format}"
     offered = registry.offered(for_text=collection.origin.started_untagged)
     with elements.toolbar():
         st.multiselect(
             "Features",
             list(dict.fromkeys([*features, *collection.features, *offered])),
-            features or default_specs(collection),
-            key=f"features of {source}",
+            features or sources.usual_features(collection),
+            key=features_key,
             accept_new_options=True,
             select_all=False,
             help="Choose how pictures are described. Or type the path of a .npy or .npz file, an "
             "image model's folder, or its name on the Hugging Face Hub, like facebook/dinov2-base.",
         )
-        st.button("Open this collection", type="primary", on_click=open_typed, args=[source])
+        st.button(
+            "Open this collection", type="primary", on_click=open_typed, args=[source, features_key]
+        )
     cards = [
         Card(
             Thumbnail(image, file),
@@ -118,9 +132,9 @@ typed = st.text_input(
     on_change=lambda: st.session_state.pop("attempt", None),
 )
 if typed.strip():
-    source, saved, features = sources.with_saved(typed_path(typed), ReadOptions())
-    option_fields(source, saved)
-    preview(source, typed_options(source), features)
+    saved = sources.with_saved(typed_path(typed), ReadOptions())
+    option_fields(saved.source, saved.options)
+    preview(saved, typed_options(saved.source))
 else:
     st.subheader("Recent collections", anchor=False)
     recent = {entry.source: entry for entry in recent_collections()}

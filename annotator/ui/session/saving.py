@@ -2,6 +2,7 @@
 
 from annotator.review.log import ReviewLog
 from annotator.review.opening import reopened
+from annotator.ui.session import transfer
 from annotator.ui.session.jobs import Job, Jobs
 from annotator.writeback import exporting
 from annotator.writeback.exporting import ExportOptions
@@ -14,6 +15,11 @@ def save(log: ReviewLog, format: str, path: str, options: ExportOptions) -> Job[
     return _JOBS.submit(
         object(), "Saving", lambda: exporting.export(reopened(log), format, path, options).summary
     )
+
+
+def download(log: ReviewLog, format: str, options: ExportOptions, click: object) -> Job[bytes]:
+    """The browser asks for the file, and the page for what there is to say of it, in any order."""
+    return _JOBS.submit(click, "Exporting", lambda: transfer.exported_file(log, format, options))
 
 
 def embed(log: ReviewLog, options: ExportOptions) -> Job[str]:

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from annotator.ui import indexing, naming
-from annotator.ui.start.summary import summary
+from annotator.ui.start import other_reading, report
+from annotator.ui.start.summary import facts
 from annotator.ui.view import View
 from annotator.ui.widgets import elements
 from annotator.ui.widgets.gallery import paged_gallery
@@ -36,6 +37,7 @@ def instead_of(title: str) -> None:
 
 def overview(view: View) -> None:
     collection = view.now.collection
+    other_reading.offer_for_open_collection(view)
     links()
     st.subheader("Name these groups", anchor=False)
     st.caption("Untick what does not belong, and keep the suggested name or type your own.")
@@ -54,6 +56,7 @@ def overview(view: View) -> None:
             for tag in tags:
                 label = f":primary[{plain(tag)} ({counts[collection.column_of[tag]]:,})]"
                 st.page_link(naming.SEARCH_PAGE, label=label, query_params={"teach": tag})
-    summary(collection)
+    facts(collection)
+    report.offer(view)
     st.subheader("Browse", anchor=False)
     paged_gallery(collection.images, view.card, view=None, width=140)

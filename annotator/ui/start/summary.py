@@ -3,12 +3,21 @@
 import streamlit as st
 
 from annotator.collection import Collection
+from annotator.ui.start import other_reading, report
+from annotator.ui.view import current
 from annotator.ui.widgets import elements
 from annotator.ui.widgets.text import TERMS, plain
 from annotator.wording import counted
 
 
 def summary(collection: Collection) -> None:
+    """The `facts` of the open collection, with the offers of its other reading and its report."""
+    facts(collection)
+    other_reading.offer_for_open_collection(current())
+    report.offer(current())
+
+
+def facts(collection: Collection) -> None:
     tagged = int(collection.is_tagged.sum())
     figures = {
         "Images": (f"{len(collection):,}", None),

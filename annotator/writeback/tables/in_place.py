@@ -61,6 +61,16 @@ def updated_tag_files(changes: Changes, writer: Writer | None, target: Target) -
     return _checked(files, Output(contents, as_read, written, images))
 
 
+def updated_text(changes: Changes) -> bytes:
+    """What the source's one text file holds with the changes, in its layout. Nothing is written."""
+    files = TagFiles(changes, traces_of(changes.source), changes.source.origin.can_mark)
+    [edits] = files.edits.values()
+    if not files.images:
+        return edits.path.read_bytes()
+    output = Output({edits.path: files.edited_text(edits)}, {}, changes.edits, files.images)
+    return _checked(files, output).files[edits.path]
+
+
 def _checked(files: TagFiles, output: Output) -> Output:
     """The output, if with it the source reads as it does now with the changes to its images."""
     if not (contents := output.files):

@@ -1,0 +1,59 @@
+"""The one click between a folder's two readings: as albums of photos, or one folder a tag."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from annotator.collection import Collection
+from annotator.formats.datasets import folders
+from annotator.formats.photos import xmp_sidecars
+from annotator.formats.reading.splits import split_named
+from annotator.formats.registry import format_of
+from annotator.ui.session import sources, state
+from annotator.ui.session.recent import remember
+from annotator.ui.session.shared import close
+from annotator.ui.view import View
+from annotator.ui.widgets.text import plain
+from annotator.wording import listing
+
+_NAMES_SHOWN = 3
+
+
+def offer(collection: Collection, choose: Callable[[str], None], key: str) -> None:
+    """Draw the button, if there is another reading. `choose` is given the name of its format."""
+    if format_of(collection) is folders.FORMAT:
+        other, label = xmp_sidecars.FORMAT, "Read the folders as albums"
+        text = "Each folder's name is read as a tag. If they are albums or dates, they are no tags."
+    elif format_of(collection) is xmp_sidecars.FORMAT and len(names := _folders(collection)) > 1:
+        other, label = folders.FORMAT, "Read each folder as a tag"
+        text = f"The folders, such as {listing(names[:_NAMES_SHOWN])}, are read as albums."
+    else:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            label,
+            key=f"action {key}",
+            icon=":material/swap_horiz:",
+            help="No file changes. Each reading keeps its own decisions, so you can switch back.",
+            on_click=choose,
+            args=[other.name],
+        )
+        st.caption(plain(text))
+
+
+def offer_for_open_collection(view: View) -> None:
+    source = view.shared.source.collection
+
+    def choose(format: str) -> None:
+        if entry := sources.saved_entry(str(source.source)):
+            remember(*sources.read_as(entry, format, view.specs))
+            close(entry.source)
+            state.change(features=None, tag=None)
+
+    offer(source, choose, "other reading")
+
+
+def _folders(collection: Collection) -> list[str]:
+    """The folders that hold the pictures, less those that only name a split."""
+    names = dict.fromkeys(image.rpartition("/")[0] for image in collection.images)
+    return [name for name in names if name and not split_named(name)]
