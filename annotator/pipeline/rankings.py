@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -71,16 +71,33 @@ class Predicted(NamedTuple):
         columns = self.chosen.indices[slice(*self.chosen.indptr[image : image + 2])]
         return columns[np.argsort(-self.scores[image, columns], kind="stable")]
 
-    def by_quality(self, truth: np.ndarray, column: int | None, *, best_first: bool) -> np.ndarray:
-        """The images in order of F1; with a `column`, only those that have or are given it."""
-        order = np.argsort(-self.image_f1 if best_first else self.image_f1, kind="stable")
+    def gives(self, column: int) -> np.ndarray:
+        return self.chosen[:, [column]].toarray()[:, 0]
+
+    def by_quality(
+        self,
+        truth: np.ndarray,
+        column: int | None,
+        *,
+        best_first: bool,
+        beside: Iterable[Predicted] = (),
+    ) -> np.ndarray:
+        """The images in order of F1, or with a `column` in order of how that one tag fares.
+
+        Those are the images that have it, or are given it here or by a method `beside` this one.
+        The worst are the mistakes, first those that the tag's scores rank most wrongly.
+        """
         if column is None:
-            return order
-        return order[(truth[:, column] | self.chosen[:, [column]].toarray()[:, 0])[order]]
+            return np.argsort(-self.image_f1 if best_first else self.image_f1, kind="stable")
+        has, given = truth[:, column], self.gives(column)
+        ranks = self.scores[:, column].argsort(kind="stable").argsort() / len(has)
+        quality = np.where(has, ranks, 1 - ranks) + 2 * (has == given) + 2 * (has & given)
+        order = np.argsort(-quality if best_first else quality, kind="stable")
+        return order[np.any([has, given, *(one.gives(column) for one in beside)], axis=0)[order]]
 
 
 def predict(study: Study, method: str, top: int | None) -> Predicted:
-    """Each image's `top` best tags. With None, its likely ones, and probabilities as the scores."""
+    """Each image's `top` best tags. With None, its likely ones, with any probabilities."""
     truth, run = study.truth, study.run(method)
     if top is None:
         if not run.has_probabilities:
@@ -91,6 +108,7 @@ def predict(study: Study, method: str, top: int | None) -> Predicted:
         scores = run.probabilities
         chosen = scores >= run.threshold
         measures = metrics.at_threshold(truth, scores, run.threshold)
+        scores = run.scores if run.says_only_yes_or_no else scores
     else:
         scores, chosen = run.scores, metrics.top_tags(run.scores, top)
         measures = metrics.at_top(truth, scores, top)

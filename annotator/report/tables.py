@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,10 +15,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|~&$#!@]|:(?=\S*[:/])|(?<=www)\.")
+# The Greek letters that LaTeX has commands for, without a package. Unicode spells it "lamda".
+_GREEK = {
+    letter: (name.title() if letter.isupper() else name.lower()).replace("amda", "ambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+    for name in unicodedata.name(letter).split()[-1:]
+}
 # Brackets and stars are braced because a row's end, \\, would take them as its options.
 _LATEX_SIGNS = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*`"}
+    | {letter: f"$\\{name}$" for letter, name in _GREEK.items()}
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -25,7 +33,6 @@ _LATEX_SIGNS = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "λ": r"$\lambda$",
         "−": "$-$",
     }
 )

@@ -6,6 +6,7 @@ import streamlit as st
 
 from annotator.errors import InputError
 from annotator.models import DEFAULT_METHOD, METHODS
+from annotator.pipeline.user_methods.registry import short_name
 from annotator.ui import user_methods
 from annotator.ui.session import sources, state
 from annotator.ui.session.shared import SharedCollection, Specs, open_shared
@@ -62,6 +63,7 @@ def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
             methods,
             "method",
             next((name for name in named if name in methods), DEFAULT_METHOD),
+            format_func=short_name,
             help="\n".join(f"- **{name}**: {method.summary}" for name, method in METHODS.items()),
         )
         if method in own:

@@ -1,4 +1,7 @@
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -8,7 +11,7 @@ from annotator.errors import InputError
 from annotator.models.registry import AS_PUBLISHED
 from annotator.pipeline.user_methods.registry import NAMED
 from annotator.ui import provenance, user_methods
-from annotator.ui.methods import comparisons, published
+from annotator.ui.methods import comparisons, notes, published
 from annotator.ui.session import tasks
 from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements
@@ -54,7 +57,16 @@ def add(method: str) -> None:
     }
 
 
-def draw(key: str | None = None) -> None:
+def summary(method: str) -> str:
+    """The table shortens a long name, so it stands here in full."""
+    return (
+        f"{methods[method].summary.removesuffix('.')}: {method}"
+        if method in own
+        else methods[method].summary
+    )
+
+
+def draw(show: Callable[..., Any]) -> Any:
     columns = {
         "method": comparisons.method_column(methods),
         "image_precision": elements.measure_column("image_precision", "Image P"),
@@ -64,8 +76,8 @@ def draw(key: str | None = None) -> None:
         ),
         "summary": "What it does",
     }
-    explained = table().assign(summary=lambda t: [methods[name].summary for name in t["method"]])
-    elements.table(explained, columns, best=MEASURED, height="content", row_height=30, key=key)
+    explained = table().assign(summary=lambda rows: rows["method"].map(summary))
+    return show(explained, columns, best=MEASURED, height="content", row_height=30)
 
 
 ready = [method for method in ours if view.study.has_run(method)]
@@ -91,7 +103,7 @@ for method in waiting:
     if rows and is_growing and not training.finished.wait(redraw_at - time.monotonic()):
         redraw_at = time.monotonic() + REDRAW_SECONDS
         with table_area:
-            draw()
+            draw(elements.table)
     try:
         add(method)
     except InputError as error:
@@ -99,11 +111,12 @@ for method in waiting:
 if not rows:
     elements.nothing_here("No method could be trained. See the messages above.")
 with table_area:
-    draw("methods table")
+    shown = draw(partial(elements.sorted_table, key="methods table"))
 with buttons:
-    provenance.download(view, "Download", table(), "methods", top)
+    provenance.download(view, "Download", shown.drop(columns="summary"), "methods", top)
 
 provenance.caption(view, "Averaged over all tags", provenance.tags_per_image_text(top))
+notes.too_many_tags(view, top)
 st.caption(f"{TERMS['n_plus']} {TERMS['map']}")
 
 SECTIONS = {

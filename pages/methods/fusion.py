@@ -5,6 +5,7 @@ import streamlit as st
 from annotator.models.papers.fusion import WEIGHTS
 from annotator.pipeline import rankings
 from annotator.ui import fragments, provenance
+from annotator.ui.methods import notes
 from annotator.ui.session import tasks
 from annotator.ui.view import current
 from annotator.ui.widgets import controls, elements, figures
@@ -83,6 +84,8 @@ def blend() -> None:
     provenance.caption(
         view, "**svm-dmbrm**", "averaged over all tags", provenance.tags_per_image_text(top)
     )
+
+    notes.too_many_tags(view, top)
 
     base, base_name = BASES[step]
     changed = rankings.changed_images(study.truth, fused[base][:, :top], fused[step][:, :top])

@@ -3,7 +3,9 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
+from annotator.models import METHODS
 from annotator.pipeline import experiments
 from benchmarks.browser import CHROMIUM, go_to, serving, until_charted, until_drawn, window
 
@@ -207,3 +209,32 @@ def test_at_800_pixels_no_number_is_cut_and_no_label_is_tiny(page, title):
     ):
         assert tick["height"] >= 11
         assert tick["right"] <= 800
+
+
+def test_a_download_is_in_the_order_that_clicks_on_a_heading_give(page):
+    page.goto("/compare?method=jec&top=2&tab=Intervals")
+    page.get_by_text("Download the intervals").wait_for()
+    for turn in range(3):
+        until_charted(page)
+        table = page.get_by_test_id("stDataFrame").first
+        expect(table.locator("th").first).to_contain_text("Method")
+        table.hover(position={"x": 24, "y": 16})  # It waits until the table stands still.
+        table.click(position={"x": 20, "y": 16}, delay=100)
+        expect(table.locator("th").first).to_have_text(f"Method {'↑↓'[turn % 2]}")
+        until_drawn(page)
+        page.get_by_test_id("stPopoverButton").first.click()
+        with page.expect_download() as download:
+            page.get_by_test_id("stPopoverBody").get_by_role("button", name="CSV").click()
+        page.keyboard.press("Escape")
+        page.get_by_test_id("stPopoverBody").wait_for(state="hidden")
+        lines = download.value.path().read_text("utf-8-sig").splitlines()[1:]
+        assert [line.split(",")[0] for line in lines] == sorted(METHODS, reverse=turn == 1)
+
+
+def test_both_sides_of_the_graph_of_tags_take_the_themes_colour(page):
+    page.goto("/vocabulary?method=jec")
+    page.locator(".y2tick text").first.wait_for()
+    colours = page.locator(".ytick text, .y2tick text").evaluate_all(
+        "all => all.map((one) => getComputedStyle(one)).flatMap((one) => [one.fill, one.color])"
+    )
+    assert len(set(colours)) == 1

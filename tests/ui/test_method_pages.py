@@ -9,6 +9,7 @@ from annotator.cli import main
 from annotator.models import METHODS
 from annotator.pipeline import experiments, rankings
 from annotator.pipeline.study import Study
+from annotator.report.tables import as_latex
 from annotator.review.steps import Imply
 
 
@@ -262,3 +263,57 @@ def test_the_switch_shows_the_methods_as_published(tab, study, monkeypatch):
     assert list(table["method"]) == ["2pknn-plain"]
     plain = metrics.evaluate(study.truth, study.run("2pknn-plain").scores, 2)
     assert table["map"][0] == pytest.approx(plain["map"])
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    """By file name, the tables that a page offers."""
+    files = {}
+    monkeypatch.setattr(
+        "annotator.ui.widgets.elements.download",
+        lambda _, table, name, **__: files.update({name: table}),
+    )
+    return files
+
+
+def test_with_a_tag_chosen_the_order_is_that_tags(tab, study):
+    column = study.collection.column_of["animal"]
+    scores, has = study.run("jec").scores, study.truth[:, column]
+    given = metrics.top_tags(scores, 2)[:, column]
+    order = rankings.predict(study, "jec", 2).by_quality(study.truth, column, best_first=False)
+    mistakes = (has != given).sum()
+    assert 0 < mistakes < len(order) == (has | given).sum()
+    assert set(order[:mistakes]) == set(np.flatnonzero(has != given))
+    assert (np.diff(scores[order[mistakes:], column]) >= 0).all()
+    assert (np.diff(scores[order[~has[order]], column]) <= 0).all()
+    page = tab("methods/predictions", method="jec", top="2", tag="animal", order="Worst first")
+    assert chips(page.cards[0])["animal"] != "correct"
+
+
+def test_side_by_side_lists_the_same_images_either_way_round(tab, study, monkeypatch):
+    listed = []
+    monkeypatch.setattr(
+        "annotator.ui.widgets.gallery.paged_gallery", lambda rows, *_, **__: listed.append({*rows})
+    )
+    for method, other in (("jec", "frequency"), ("frequency", "jec")):
+        tab("methods/predictions", method=method, versus=other, top="1", tag="animal")
+    assert listed[0] == listed[-1] == set(range(len(study.test)))  # frequency gives it to all.
+
+
+@pytest.mark.parametrize("page", ["compare", "fusion", "predictions"])
+def test_many_tags_an_image_get_the_commands_warning(tab, study, monkeypatch, page):
+    monkeypatch.setattr("annotator.ui.session.tasks._QUICK_WORK", 0)
+    assert metrics.top_warning(study.truth, 8) in tab(f"methods/{page}", method="jec", top="8").says
+    assert "mean little" not in tab(f"methods/{page}", method="jec", top="2").says
+
+
+def test_published_rows_download_with_whole_counts_and_greek_that_latex_knows(
+    tab, downloads, monkeypatch
+):
+    monkeypatch.setattr("annotator.ui.session.tasks._QUICK_WORK", 0)
+    tab("methods/compare", method="jec", tab="Published", benchmark="Corel-5k")
+    text = as_latex(downloads["published-Corel-5k.tex"])
+    assert text.isascii()
+    assert r"TagProp-$\sigma$ML" in text
+    assert " 122 &" in text
+    assert not re.search(r"\d\d\.000", text)

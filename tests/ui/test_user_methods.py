@@ -7,6 +7,9 @@ import pytest
 
 from annotator import metrics
 from annotator.formats.reading.spreadsheet import csv_text
+from annotator.models import ALL_METHODS
+from annotator.pipeline.user_methods.registry import add_estimator
+from annotator.ui.widgets import figures
 
 MINE = """
     from sklearn.linear_model import Ridge
@@ -105,3 +108,50 @@ def test_neither_a_url_nor_the_environment_has_code_imported(tab, own_code, monk
     opened = tab(page, launch={"methods": [spec]}, method=spec, versus=spec, methods=spec)
     assert opened.session_state["view"].method == "frequency"
     assert not Path("imported").exists()
+
+
+RIDGE = "sklearn.linear_model:RidgeClassifier"
+
+
+@pytest.fixture
+def ridge(own_code, monkeypatch):
+    """It has scores, and a yes or no, but no probabilities."""
+    monkeypatch.setattr("annotator.ui.session.tasks._QUICK_WORK", 0)
+    monkeypatch.setattr("annotator.ui.sidebar.DEFAULT_METHOD", "frequency")
+    return {"methods": [add_estimator(RIDGE)]}
+
+
+def test_yes_and_no_are_not_shown_as_probabilities(tab, ridge):
+    page = tab("methods/predictions", launch=ridge, give="Its likely tags", versus="jec")
+    theirs, ours = (
+        [chip for card in page.cards for chip in card["rows"][at]["chips"]] for at in (0, 1)
+    )
+    assert any(chip["kind"] == "correct" for chip in theirs)
+    assert not any("%" in chip["text"] for chip in theirs)
+    assert all("%" in chip["text"] for chip in ours if chip["kind"] != "missed")
+    assert "probable" not in page.says
+    page.visit("methods/compare", tab="Reliability")
+    assert [line["name"] for line in page.plots[0]] == ["ideal", "frequency"]
+    assert f"Left out: {RIDGE}. Scores, or a plain yes and no, are not" in page.says
+
+
+def test_hidden_tags_names_the_methods_that_it_leaves_out(tab, ridge):
+    assert f"Left out: {RIDGE}." in tab("methods/compare", launch=ridge, tab="Hidden tags").says
+
+
+def test_a_long_name_is_shortened_unless_two_would_then_be_alike(tab, ridge, own_code):
+    page = tab("methods/compare", launch=ridge, tab="1 to 20 tags")
+    assert list(maps(page)) == ["RidgeClassifier", "frequency"]
+    assert RIDGE in page.dataframe[0].value["summary"][0]
+    assert {line["name"] for line in page.plots[0]} == {"RidgeClassifier", "frequency"}
+    own_code("also_mine.py", "from sklearn.linear_model import RidgeClassifier")
+    add_estimator("also_mine:RidgeClassifier")
+    page = tab("methods/compare", launch=ridge)
+    assert list(maps(page)) == [RIDGE, "also_mine:RidgeClassifier", "frequency"]
+
+
+def test_their_colours_are_none_of_ours(launch):
+    series = {name: [0.5] for name in (*ALL_METHODS, *launch["methods"])}
+    lines = figures.method_lines([1], series, "", "")["data"]
+    colours = [line["line"]["color"] for line in lines]
+    assert all(colours.count(colour) == 1 for colour in colours[len(ALL_METHODS) :])

@@ -10,6 +10,18 @@ from annotator.models import ALL_METHODS
 from annotator.pipeline.user_methods.method import UserMethod
 
 NAMED: dict[str, UserMethod] = {}
+_SHORT_NAME = 20
+
+
+def short_name(method: str) -> str:
+    """What tables and figures call a method: the telling end of a long name, if that is unique."""
+
+    def shortened(name: str) -> str:
+        end = name if len(name) <= _SHORT_NAME else name.rpartition(":")[2]
+        return end if len(end) <= _SHORT_NAME else f"{end[:9]}…{end[-10:]}"
+
+    others = {shortened(name) for name in (*NAMED, *ALL_METHODS) if name != method}
+    return method if shortened(method) in others else shortened(method)
 
 
 def add_estimator(spec: str) -> str:

@@ -8,17 +8,18 @@ import streamlit as st
 
 from annotator import metrics
 from annotator.pipeline import experiments
-from annotator.pipeline.user_methods.registry import NAMED
+from annotator.pipeline.user_methods.registry import NAMED, short_name
 from annotator.ui import provenance, user_methods
+from annotator.ui.methods import notes
 from annotator.ui.session import tasks
 from annotator.ui.view import View
 from annotator.ui.widgets import controls, elements, figures
-from annotator.ui.widgets.text import MEASURES, TERMS, plain
+from annotator.ui.widgets.text import MEASURES, TERMS, plain, plotted
 
 
 def method_column(methods: Iterable[str], most_letters: int = 40) -> Any:
     """A table's column of methods, as wide as the longest name."""
-    width = 16 + 7 * min(max(map(len, methods)), most_letters)
+    width = 16 + 7 * min(max(len(short_name(one)) for one in methods), most_letters)
     return st.column_config.TextColumn("Method", width=width, pinned=True)
 
 
@@ -61,8 +62,12 @@ def per_tag(view: View, methods: list[str], top: int) -> None:
     )
     table = table[(table["test"] > 0) & (table["tag"] != "")]
     table = table.sort_values("training", ascending=False, kind="stable")
-    columns = {method: st.column_config.NumberColumn(format="%.2f") for method in methods}
-    elements.table(table, columns | {"tag": {"label": "Tag", "pinned": True}}, key="per tag table")
+    columns = {
+        one: st.column_config.NumberColumn(short_name(one), format="%.2f") for one in methods
+    }
+    table = elements.sorted_table(
+        table, columns | {"tag": {"label": "Tag", "pinned": True}}, key="per tag table"
+    )
     provenance.caption(view, f"Each tag's {MEASURES[name]}", provenance.tags_per_image_text(top))
     st.caption(
         "Training and test count the images with the tag. Tags with no test image are left out."
@@ -75,7 +80,12 @@ def per_tag(view: View, methods: list[str], top: int) -> None:
 def intervals(view: View, methods: list[str], top: int) -> None:
     name = _measure(("precision", "recall", "map"))
     other = controls.select(
-        "Paired difference from", methods, "versus", placeholder="No other method", width=240
+        "Paired difference from",
+        methods,
+        "versus",
+        placeholder="No other method",
+        width=240,
+        format_func=short_name,
     )
     if other:
         found = {m: view.compute(tasks.difference, m, other, top) for m in methods if m != other}
@@ -87,7 +97,11 @@ def intervals(view: View, methods: list[str], top: int) -> None:
         [(method, *own[name]) for method, own in found.items()],
         columns=["method", name, "low", "high"],
     )
-    title = f"{MEASURES[name]} less that of {other}" if other else MEASURES[name]
+    title = (
+        f"{MEASURES[name]} less that of {plotted([short_name(other)])[0]}"
+        if other
+        else MEASURES[name]
+    )
     left, right = st.columns([3, 2], gap="large")
     with left:
         figure = figures.intervals(table["method"], table[name], table["low"], table["high"], title)
@@ -99,7 +113,9 @@ def intervals(view: View, methods: list[str], top: int) -> None:
             for end in ("low", "high")
         }
         columns = ends | {"method": method_column(found, 22)}
-        elements.table(table, columns, height="content", row_height=28)
+        table = elements.sorted_table(
+            table, columns, key="intervals table", height="content", row_height=28
+        )
     _caption(view, name, top)
     st.caption(
         "95% confidence intervals: how far a figure could move with another set of test images."
@@ -140,7 +156,7 @@ def by_frequency(view: View, methods: list[str], top: int) -> None:
     _caption(view, name, top)
     table = pd.DataFrame(series).set_axis(groups).T.reset_index(names="method")
     columns = {group: st.column_config.NumberColumn(format="%.3f") for group in groups}
-    elements.table(table, columns, best=groups)
+    table = elements.sorted_table(table, columns, key="frequency table", best=groups)
     provenance.download(view, "Download by frequency", table, f"by-frequency-{name}", top)
 
 
@@ -167,8 +183,10 @@ def hidden_tags(view: View, methods: list[str], top: int) -> None:
         "Real collections are incompletely tagged. Each method is trained again with a random "
         "share of the training tags hidden, and measured on the whole test tags."
     )
-    if not (methods := [method for method in methods if method not in NAMED]):
-        elements.nothing_here("Your own methods are not trained again. Train one of ours first.")
+    own = [method for method in methods if method in NAMED]
+    notes.left_out(own, "Your own methods are not trained again.")
+    if not (methods := [method for method in methods if method not in own]):
+        elements.nothing_here("Train one of our methods first.")
     name, curves = _measure(("precision", "recall", "n_plus", "map")), {}
     if not _is_wanted(view, tasks.hidden_tag_curves, "Train with tags hidden", methods[0]):
         return
@@ -193,9 +211,14 @@ def reliability(view: View, methods: list[str], top: int) -> None:
         "Do the probabilities mean what they say? Of the test images given a tag with 80%, about "
         "80% should have it. Points below the diagonal are overconfident."
     )
-    methods = [m for m in methods if m not in NAMED or view.study.run(m).has_probabilities]
-    first = [m for m in methods if m == user_methods.chosen_method(view)] or methods[:1]
-    chosen = controls.select_many("Methods", methods, "methods", first)
+    runs = {method: view.study.run(method) for method in methods if method in NAMED}
+    lacking = [m for m, run in runs.items() if run.says_only_yes_or_no or not run.has_probabilities]
+    notes.left_out(lacking, "Scores, or a plain yes and no, are not probabilities.")
+    methods = [method for method in methods if method not in lacking]
+    first = [m for m in (user_methods.chosen_method(view), view.method, *methods) if m in methods][
+        :1
+    ]
+    chosen = controls.select_many("Methods", methods, "methods", first, format_func=short_name)
     curves = {method: view.compute(tasks.reliability, method) for method in chosen}
     figures.show(figures.reliability(curves), "reliability")
     provenance.caption(view, "Every tag's probability on every test image")

@@ -103,7 +103,9 @@ def beside_ours(view: View, methods: list[str], top: int) -> None:
         )
         both = [_merge_repeated_rows(table), _our_rows(view, methods, table)]
         table = _in_groups(pd.concat(both, ignore_index=True))
-    elements.table(table[shown], {"name": "Method", "top": "Tags per image"}, height=460)
+    table = table[shown].astype({"n_plus": "Int64"})  # Some rows lack it, which made it a float.
+    columns = {"name": "Method", "top": "Tags per image"}
+    table = elements.sorted_table(table, columns, key="published table", height=460)
     st.caption(TERMS["annotated_map"])
-    rows = table[shown].assign(benchmark=benchmark)
+    rows = table.assign(benchmark=benchmark)
     elements.download_menu("Download these rows", rows, f"published-{benchmark.replace(' ', '-')}")

@@ -57,10 +57,12 @@ def select(
     return st.selectbox(label, options, index, **_bind(name, value), **more)
 
 
-def select_many(label: str, options: Sequence[str], name: str, default: Sequence[str]) -> list[str]:
+def select_many(
+    label: str, options: Sequence[str], name: str, default: Sequence[str], **more: Any
+) -> list[str]:
     given = default if _state_value(name) is None else _state_value(name)
     value = tuple(dict.fromkeys(one for one in given if one in options))
-    return st.multiselect(label, options, value, select_all=False, **_bind(name, value))
+    return st.multiselect(label, options, value, select_all=False, **_bind(name, value), **more)
 
 
 def choice(label: str, options: Sequence[str], name: str, **more: Any) -> str:

@@ -12,6 +12,7 @@ import streamlit as st
 from annotator.collection import Collection
 from annotator.metrics import DEFAULT_TOP
 from annotator.pipeline.rankings import MOST_TAGS
+from annotator.pipeline.user_methods.registry import short_name
 from annotator.report.tables import TABLE_FORMATS, table_format
 from annotator.ui.widgets import controls
 from annotator.ui.widgets.text import FINDINGS, MEASURES, TERMS
@@ -124,11 +125,13 @@ def table(
     columns: Mapping[str, Any] | None = None,
     *,
     best: Sequence[str] = (),
+    arrows: Mapping[str, str] = {},
     **options: Any,
 ) -> Any:
     """A sortable table in which each measure is rounded and explained.
 
-    In each of the columns `best`, the highest value as it is shown is marked.
+    In each of the columns `best`, the highest value as it is shown is marked. `arrows` follow
+    the headings of their columns.
     """
 
     def marks(column: pd.Series) -> np.ndarray:
@@ -137,13 +140,43 @@ def table(
 
     config = {name: measure_column(name) for name in MEASURES if name in frame}
     titles = {name: name[:1].upper() + name[1:] for name in frame.columns}
+    config = titles | config | dict(columns or {})
+    for name, arrow in arrows.items():
+        own = {"label": config[name]} if isinstance(config[name], str) else config[name]
+        config[name] = {**own, "label": f"{own.get('label') or name} {arrow}"}
+    if "method" in frame:
+        frame = frame.assign(method=frame["method"].map(short_name))
     return st.dataframe(
         frame.style.apply(marks, subset=list(best)) if best else frame,
         hide_index=True,
         placeholder="",
-        column_config=titles | config | dict(columns or {}),
+        column_config=config,
         **options,
     )
+
+
+def sorted_table(
+    frame: pd.DataFrame, columns: Mapping[str, Any] | None = None, *, key: str, **options: Any
+) -> pd.DataFrame:
+    """Draw a `table` that the server sorts, and return its rows as shown, for a download.
+
+    The browser does not tell how it has sorted a table. It does tell which column is selected.
+    """
+    state_key = f"order of {key}"
+    by, ascending = st.session_state.get(state_key, (None, False))
+    # A new key clears the selection, without which a second click would not be told.
+    key = f"sorted {key} {by} {ascending}"  # page.css knows its first word.
+
+    def clicked() -> None:
+        for name in frame.columns.intersection(st.session_state[key]["selection"]["columns"]):
+            is_text = frame[name].dtype.kind not in "iuf"
+            st.session_state[state_key] = name, not ascending if name == by else is_text
+
+    if by in frame:
+        frame = frame.sort_values(by, ascending=ascending, kind="stable")
+        options["arrows"] = {by: "↑" if ascending else "↓"}
+    table(frame, columns, key=key, on_select=clicked, selection_mode="single-column", **options)
+    return frame
 
 
 def download(label: str, frame: pd.DataFrame, name: str, **options: Any) -> None:

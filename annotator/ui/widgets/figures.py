@@ -15,7 +15,7 @@ import numpy as np
 import streamlit as st
 
 from annotator.models.registry import FURTHER_METHODS, METHODS, PLAIN_FORMS
-from annotator.pipeline.user_methods.registry import NAMED
+from annotator.pipeline.user_methods.registry import NAMED, short_name
 from annotator.ui.widgets import browser
 from annotator.ui.widgets.text import plotted
 
@@ -27,6 +27,7 @@ BLUE, ORANGE, GREEN, GREY = "#3574d6", "#e08a1e", "#1f9e72", "#9aa4b2"
 _PINK, _PURPLE, _CYAN, _RED = "#d95fb0", "#8b5cd6", "#22b2d0", "#d6453a"
 _OLIVE, _BROWN, _GOLD, _SLATE = "#8aa624", "#a5683f", "#d1b300", "#5f7f8c"
 _COLOURS = (GREY, _BROWN, _OLIVE, GREEN, _CYAN, _SLATE, _PURPLE, _PINK, _GOLD, ORANGE, _RED, BLUE)
+_USERS_COLOURS = ("#ee00d0", "#46cf00", "#ff9178", "#a79bff")
 _SYMBOLS = ("x", "square", "diamond", "triangle-up", "triangle-down", "circle")
 _DASHES = ("dot", "dash", "solid")
 # A method looks the same in every figure, and differs from the next in more than its colour.
@@ -123,8 +124,8 @@ def _vertical_line(x: float) -> dict[str, Any]:
 def _method_style(method: str) -> tuple[str, str, str]:
     if method in _METHOD_STYLES:
         return _METHOD_STYLES[method]
-    colour = _COLOURS[-2 - [*NAMED, method].index(method) % (len(_COLOURS) - 1)]
-    return colour, "star", "longdash"
+    turn, place = divmod([*NAMED, method].index(method), len(_USERS_COLOURS))
+    return _USERS_COLOURS[place], ("star", "hourglass", "bowtie")[turn % 3], "longdash"
 
 
 def _method_line(method: str, x: Values, y: Values, hover: str) -> dict[str, Any]:
@@ -132,7 +133,7 @@ def _method_line(method: str, x: Values, y: Values, hover: str) -> dict[str, Any
     return {
         "x": _to_list(x),
         "y": _to_list(y),
-        "name": plotted([method])[0],
+        "name": plotted([short_name(method)])[0],
         "mode": "lines+markers",
         "line": {"color": colour, "dash": dash, "width": 2},
         "marker": {"size": 7, "symbol": symbol},
@@ -329,7 +330,10 @@ def intervals(names: Values, values: Values, lows: Values, highs: Values, title:
         "%{customdata[2]:.3f}<extra></extra>",
     }
     # The end of package.module:Class tells most.
-    ends = [one if len(one) <= _LONGEST_LABEL else f"…{one[1 - _LONGEST_LABEL :]}" for one in names]
+    ends = [
+        one if len(one) <= _LONGEST_LABEL else f"…{one[1 - _LONGEST_LABEL :]}"
+        for one in map(short_name, names)
+    ]
     axis = _label_axis(ends)
     return figure([trace], 70 + 26 * len(names), title, xaxis=_scale(values), yaxis=axis)
 

@@ -1,0 +1,21 @@
+"""What the methods' pages say beside their figures."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from annotator import metrics
+from annotator.ui.view import View
+from annotator.ui.widgets.text import plain
+
+
+def too_many_tags(view: View, top: int) -> None:
+    """Give the command's warning where `top` tags an image make the measures say little."""
+    slot = st.empty()  # Also with no warning, so that later elements keep their places.
+    if warning := metrics.top_warning(view.study.truth, top):
+        slot.info(plain(warning), icon=":material/warning:")
+
+
+def left_out(methods: Sequence[str], reason: str) -> None:
+    if methods:
+        st.caption(f":material/info: Left out: {plain(', '.join(methods))}. {reason}")
