@@ -19,3 +19,10 @@ def test_a_change_is_noticed_if_it_could_change_the_collection(
     with tag_file.with_name(file).open("a") as stream:
         stream.write("\n")
     assert watcher.look(now=True) == is_noticed
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".caption", ".xmp", ".xml", ".json"])
+def test_a_new_sidecar_of_any_kind_is_noticed(tmp_path, suffix):
+    watcher = Watcher(tmp_path)
+    (tmp_path / f"a{suffix}").write_text("cat")
+    assert watcher.look(now=True)
