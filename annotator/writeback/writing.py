@@ -27,7 +27,10 @@ from annotator.writeback.target import NAME_ANOTHER, Target
 
 SOURCE, CHANGES = "source", "changes"
 FORMATS = (SOURCE, *WRITERS, CHANGES)
-_LIST_THEM = "The list of changes says what to correct: --format changes --out changes.csv."
+CHANGES_OPTIONS = (
+    ": --format changes --out changes.csv"  # A page has the list, and leaves this out.
+)
+_LIST_THEM = f"The list of changes says what to correct{CHANGES_OPTIONS}."
 
 
 def write(changes: Changes, format: str, target: Target, *, link: bool = False) -> str:

@@ -23,7 +23,7 @@ from annotator.writeback.changes import changes_of
 from annotator.writeback.copy.writing import obstacle
 from annotator.writeback.exporting import ExportOptions
 from annotator.writeback.target import OutputExistsError
-from annotator.writeback.writing import SOURCE
+from annotator.writeback.writing import CHANGES_OPTIONS, SOURCE
 
 SOURCE_HELP = "A complete copy in the layout that was read, with its other fields and pictures."
 TABLE_HELP = (
@@ -57,7 +57,7 @@ def outcome(subject: tuple[str, ...], start: Callable[[], Job[Any]] | None) -> N
     except OutputExistsError as error:
         st.error(plain(f"{error.conflict} Tick Overwrite to replace what is there."))
     except InputError as error:
-        st.error(plain(error))
+        st.error(plain(str(error).replace(CHANGES_OPTIONS, "")))
     for message in dict.fromkeys(job.messages):
         st.warning(plain(message))
     if start and shared.is_outdated(now=True):

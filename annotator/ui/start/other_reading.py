@@ -23,7 +23,7 @@ def offer(collection: Collection, choose: Callable[[str], None], key: str) -> No
     """Draw the button, if there is another reading. `choose` is given the name of its format."""
     if format_of(collection) is folders.FORMAT:
         other, label = xmp_sidecars.FORMAT, "Read the folders as albums"
-        text = "Each folder's name is read as a tag. If they are albums or dates, they are no tags."
+        text = "For folders that are named after trips, events or dates, and not what is shown."
     elif format_of(collection) is xmp_sidecars.FORMAT and len(names := _folders(collection)) > 1:
         other, label = folders.FORMAT, "Read each folder as a tag"
         text = f"The folders, such as {listing(names[:_NAMES_SHOWN])}, are read as albums."
@@ -45,10 +45,10 @@ def offer_for_open_collection(view: View) -> None:
     source = view.shared.source.collection
 
     def choose(format: str) -> None:
-        if entry := sources.saved_entry(str(source.source)):
-            remember(*sources.read_as(entry, format, view.specs))
-            close(entry.source)
-            state.change(features=None, tag=None)
+        entry = sources.with_saved(str(source.source), source.origin.options)
+        remember(*sources.read_as(entry, format, view.specs))
+        close(entry.source)
+        state.change(features=None, tag=None)
 
     offer(source, choose, "other reading")
 
