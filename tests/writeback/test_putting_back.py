@@ -131,3 +131,16 @@ def test_a_record_returns_after_a_copy_has_replaced_the_source(tmp_path):
     Review(source).undo()
     Review(source).export("source", tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == text
+
+
+@pytest.mark.parametrize(("is_confirmed", "mark"), [(False, "sun"), (True, "")])
+def test_a_machine_tag_returns_as_one_unless_it_was_confirmed(tmp_path, is_confirmed, mark):
+    rows = "image,tags,by,machine_tags\na.jpg,sea;sun,Doe,{}\nb.jpg,sea;sky,Roe,sky\nc.jpg,sun,,\n"
+    (source := tmp_path / "tags.csv").write_text(rows.format("sun"))
+    Review(source).exclude("a.jpg")
+    save(source)
+    Review(source).undo()
+    if is_confirmed:
+        Review(source).decide([("a.jpg", "sun", True)])
+    save(source)
+    assert source.read_text() == rows.format(mark)
