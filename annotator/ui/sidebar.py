@@ -6,6 +6,7 @@ import streamlit as st
 
 from annotator.errors import InputError
 from annotator.models import DEFAULT_METHOD, METHODS
+from annotator.pipeline.user_methods.registry import short_name
 from annotator.ui import user_methods
 from annotator.ui.session import sources, state
 from annotator.ui.session.shared import SharedCollection, Specs, open_shared
@@ -51,6 +52,10 @@ def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
             "networks; classic is the papers' colour, texture and shape descriptors. Those that "
             "did not come with the collection are computed once, which can take minutes.",
         )
+        last_source, last_features = st.session_state.get("features shown", ("", ""))
+        if last_source == source and last_features != features:
+            sources.remember_features(entry, shared.source.collection, choices[features])
+        st.session_state["features shown"] = source, features
         own, named = user_methods.users_methods(shared), user_methods.named_methods()
         methods = [*user_methods.builtin_methods(), *own]
         method = controls.select(
@@ -58,6 +63,7 @@ def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
             methods,
             "method",
             next((name for name in named if name in methods), DEFAULT_METHOD),
+            format_func=short_name,
             help="\n".join(f"- **{name}**: {method.summary}" for name, method in METHODS.items()),
         )
         if method in own:
