@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from annotator.tags import TagKey, alphabetical, key_rule
+from annotator.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -250,7 +251,7 @@ class Collection:
         sizes = Counter(map(self.split_of, range(len(self))))
         splits = ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS if sizes[split])
         untagged = int((~self.is_tagged).sum())
-        text = f"{len(self):,} images" + (f": {splits}" if splits else "")
+        text = counted(len(self), "image") + (f": {splits}" if splits else "")
         return text + (f"; {untagged:,} without tags" if untagged else "")
 
     @cached_property

@@ -8,16 +8,6 @@ HOW_TO_TAG = (
     "some in the dashboard (`annotator app`)."
 )
 
-# On Corel-5k about one likely tag in eight is right with fewer, and two in three from here on.
-_FEWEST_TO_TRUST = 20
-
-
-def has_only_stray_tags(collection: Collection) -> bool:
-    """Whether so few images are tagged, and each so differently, that a method can only guess."""
-    tagged = collection.labels[collection.is_fully_tagged.nonzero()[0]]
-    counts = tagged.sum(axis=0)
-    return tagged.shape[0] < _FEWEST_TO_TRUST and 2 * (counts >= 3).sum() < (counts > 0).sum()
-
 
 def require_tags(collection: Collection) -> None:
     if not collection.tags:

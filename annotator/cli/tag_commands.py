@@ -107,15 +107,17 @@ def tag(
     if out:
         write_csv(out, ["image", "tag", "score"], [one[:3] for one in found])
     if apply:
+        from annotator.pipeline.untagged import has_only_stray_tags
+
         pairs = [one[:2] for one in found]
-        if min_probability is None and first_steps.has_only_stray_tags(study.collection):
+        if min_probability is None and has_only_stray_tags(study.collection):
             pairs = _only_taught(pairs, model)
         review_commands.keep_machine_tags(source, pairs, model.method, only_untagged=untagged)
 
 
 def _only_taught(pairs: list[tuple[str, str]], model: "Model") -> list[tuple[str, str]]:
     """The pairs whose tags were taught by answers. The user is told of the others."""
-    taught = {model.tags[column] for column in model.taught.columns} if model.taught else set()
+    taught = model.taught_tags
     if left := sum(tag not in taught for _, tag in pairs):
         progress.say(
             f"Left out {counted(left, 'suggestion')}, since too few images have each tag to learn "

@@ -96,6 +96,10 @@ class Model:
         assert self.tagger
         return distance_limit(self.tagger.space_)
 
+    @property
+    def taught_tags(self) -> set[str]:
+        return {self.tags[column] for column in self.taught.columns} if self.taught else set()
+
     def is_unfamiliar(self, features: Features) -> np.ndarray:
         """For each image, whether it is unlike anything that the method learned from."""
         if self.tagger is None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from annotator.collection import Collection
 from annotator.models.likely import SURE_FROM
 from annotator.pipeline.study import Study
 from annotator.pipeline.tagging import Model, Suggestion, ranked_suggestions
@@ -19,6 +20,15 @@ from annotator.search.projection import Projection
 
 _NEIGHBOURS = 6
 _NEIGHBOURS_WEIGHT = 0.4
+# On Corel-5k about one likely tag in eight is right with fewer, and two in three from here on.
+_FEWEST_TO_TRUST = 20
+
+
+def has_only_stray_tags(collection: Collection) -> bool:
+    """Whether so few images are tagged, and each so differently, that a method can only guess."""
+    tagged = collection.labels[collection.is_fully_tagged.nonzero()[0]]
+    counts = tagged.sum(axis=0)
+    return tagged.shape[0] < _FEWEST_TO_TRUST and 2 * (counts >= 3).sum() < (counts > 0).sum()
 
 
 class Untagged(NamedTuple):

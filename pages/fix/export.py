@@ -93,7 +93,7 @@ def about(format: str) -> str:
 
 
 def download(name: str, format: str, options: ExportOptions) -> None:
-    start = partial(saving.download, shared.log, format, options, object())
+    start = partial(saving.download, shared.review, format, options, object())
     jobs, key = st.session_state.setdefault("saving", {}), (st.session_state["visit"], "download")
     st.download_button(
         "Download the collection",
@@ -129,7 +129,7 @@ def save(format: str, can_download: bool, options: ExportOptions) -> None:
         )
     path = transfer.typed_path(typed)
     options = replace(options, overwrite=overwrite, link=link)
-    start = partial(saving.save, shared.log, format, path, options)
+    start = partial(saving.save, shared.review, format, path, options)
     outcome((format, path), start if is_asked else None)
 
 
@@ -141,7 +141,7 @@ def embed(options: ExportOptions) -> None:
     with elements.toolbar():
         agrees = st.checkbox("Change my photos' files", key=f"embed {collection.source}")
         is_asked = was_clicked("Write into the photos", "embed", disabled=not agrees)
-    start = partial(saving.embed, shared.log, options)
+    start = partial(saving.embed, shared.review, options)
     outcome(("embed", str(collection.source)), start if is_asked else None)
 
 
@@ -164,7 +164,7 @@ with st.card("The corrected collection"):
     if no_way_back:
         st.info(plain(f"{no_way_back} The list of changes below says what to correct in it."))
 
-changes = changes_of(shared.log, view.now).table()
+changes = changes_of(shared.review, view.now).table()
 left, right = st.columns([3, 2])
 with left.card("The list of changes"):
     if changes.empty:
@@ -185,7 +185,7 @@ with right.card("The decisions"):
     st.caption("Every step, rejections included, so that a colleague is not asked them again.")
     st.download_button(
         "Download the decisions",
-        lambda: write_review(shared.log),
+        lambda: write_review(shared.review),
         f"{stem}-decisions.json",
         "application/json",
         on_click="ignore",

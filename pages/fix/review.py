@@ -98,7 +98,8 @@ def what_remains() -> str:
 
 
 if is_open.any():
-    outlook.markdown(what_remains())
+    with outlook:  # Whatever it waits for stays in there, so that the cards keep their place.
+        st.markdown(what_remains())
 if listed:
     end = paged_gallery(
         range(len(listed)), card, view=subject, width=210, goes_on=len(every) > len(listed)

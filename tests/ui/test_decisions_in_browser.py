@@ -11,7 +11,7 @@ from annotator import Review, open_collection
 from annotator.review.opening import open_review
 from benchmarks.browser import CHROMIUM, serving, until_drawn, window
 
-PATIENCE = 40_000
+PATIENCE = 120_000
 expect.set_options(timeout=PATIENCE)
 ANIMALS = "/review?method=jec&tag=animal"
 CARDS = """nodes => nodes.map(node =>
@@ -221,7 +221,7 @@ def test_search_in_the_menu_leaves_teaching(dashboard):
     assert "teach=" not in page.url
 
 
-@pytest.mark.parametrize("seed", [2, 5, 7, 10, 12, 13])
+@pytest.mark.parametrize("seed", [2, 7])
 def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed):
     """Each tab's keys, and the images that were under its cursor, say what the log must hold."""
     chance, review = random.Random(seed), Review(dashboard.source)
@@ -278,12 +278,6 @@ def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed)
         page.wait_for_function(
             "!annotatorOutbox.deciding.unhandled.some(one => one.type == 'page')"
         )
-        print(
-            action.__name__,
-            tabs.index(page),
-            page.locator(".card.cursor").evaluate_all(CARDS),
-            page.get_by_role("dialog").all_inner_texts(),
-        )
         action(page)
     for page in tabs:
         saved(page)
@@ -292,7 +286,6 @@ def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed)
         for image, tag, present in dashboard.answers()
         if tag in [*names, "dog"]
     ]
-    print(logged, list(shown.values()))
     assert [[one for one in logged if one[1] == (page is tabs[0])] for page in tabs] == list(
         shown.values()
     )

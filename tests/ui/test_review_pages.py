@@ -270,3 +270,12 @@ def test_original_sets_decisions_aside_and_refuses_new_ones(tab, zoo, study):
     assert page.cards[0]["image"] == "7-1.png"
     assert "original" in page.decide("rejected", page.cards[:1]).toast[0].value
     assert count(zoo, "cat") == 60
+
+
+def test_original_exports_the_tags_as_the_file_has_them(tab, zoo, tmp_path):
+    Review(zoo).decide([("7-1.png", "cat", False)])
+    page, out = tab("fix/export", launch={"original": True}, format="csv"), tmp_path / "out.csv"
+    assert not page.error and "No tag differs" in page.says
+    page.text_input[0].set_value(str(out))
+    page.press("Save")
+    assert count(out, "cat") == 61

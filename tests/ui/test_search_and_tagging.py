@@ -59,3 +59,10 @@ def test_a_file_is_searched_for_and_can_start_a_tag(tab, zoo):
     page.text_input(key="new tag").set_value("Rex")
     first = page.press("Make this a tag").cards[0]
     assert "1 image** has “Rex”" in page.decide("accepted", [first]).says
+
+
+def test_a_few_stray_tags_are_proposed_for_nothing(tab, small):
+    vectors = np.random.default_rng(0).normal(size=(40, 16))
+    source = small([[f"tag {n}"] if n < 6 else [] for n in range(40)], ("train",), vectors)
+    page = tab("explore/tag", source, tab=UNTAGGED["tab"])
+    assert "No tag is likely enough" in page.says and not page.cards

@@ -59,6 +59,7 @@ class SharedCollection:
         self._unsettled: tuple[Snapshot, Unsettled] | None = None
         self.source = Snapshot(log.source) if original else log.start
         self.as_read = log.source if original else log.as_read
+        self.review = log  # To read and to export. Decisions go through `log`.
         self._log = None if original else log
         self._studies: dict[tuple[Specs, int], Job[Study]] = {}
         self._lock = threading.Lock()

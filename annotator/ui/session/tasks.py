@@ -244,9 +244,11 @@ def suggestions(
         names = [str(files[at]) for at in kept]
     found, unfamiliar = list[Suggestion](), list[str]()
     if files is None and likely:
-        from annotator.pipeline.untagged import tag_the_rest
+        from annotator.pipeline.untagged import has_only_stray_tags, tag_the_rest
 
         found, unfamiliar = tag_the_rest(study, model)
+        if has_only_stray_tags(study.collection):
+            found = [one for one in found if one.tag in model.taught_tags]
     elif features is not None and likely:
         found = list(model.suggest(names, features, likely=True))
         unfamiliar = list(compress(names, model.is_unfamiliar(features)))
