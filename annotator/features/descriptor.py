@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from annotator.errors import InputError
+from annotator.features.regions import Regions
 from annotator.utils.parallel import blocks
 from annotator.utils.storable import storable
 
@@ -94,7 +95,8 @@ class Descriptor:
     """One way of describing images.
 
     `distance` is how JEC compares two rows. "l1" and "chi2" mark a histogram: non-negative rows
-    that sum to 1. "l2" marks any other vector, such as an embedding or GIST.
+    that sum to 1. "l2" marks any other vector, such as an embedding or GIST. `regions`
+    has vectors for windows of the same images, where the encoder gives them.
 
     Examples
     --------
@@ -105,6 +107,7 @@ class Descriptor:
     name: str
     values: np.ndarray
     distance: Distance = "l2"
+    regions: Regions | None = None
 
     def __repr__(self) -> str:
         return f"Descriptor({self.name!r}, shape={self.values.shape}, distance={self.distance!r})"
@@ -113,13 +116,18 @@ class Descriptor:
     def is_histogram(self) -> bool:
         return self.distance != "l2"
 
-    def like(self, values: np.ndarray) -> Descriptor:
-        """Other images' values, brought to the form of this descriptor's."""
+    def take(self, rows: Any) -> Descriptor:
+        """The descriptor of these images alone."""
+        regions = None if self.regions is None else self.regions[rows]
+        return replace(self, values=self.values[rows], regions=regions)
+
+    def like(self, values: np.ndarray, regions: Regions | None = None) -> Descriptor:
+        """Other images' values and regions, brought to the form of this descriptor's."""
         values = np.ascontiguousarray(values, dtype=np.float32)
         if not np.isfinite(values).all():
             raise InputError(f"{self.name}: the features hold NaN or an infinite value.")
         values = _proportions(np.maximum(values, 0)) if self.is_histogram else values
-        return replace(self, values=values)
+        return replace(self, values=values, regions=regions)
 
     def extent(self) -> Extent | None:
         """Where the ordinary rows lie; None for a histogram, whose rows cannot lie far apart."""
@@ -175,7 +183,7 @@ class Features:
         return iter(self.descriptors)
 
     def __getitem__(self, rows: Any) -> Features:
-        return Features(replace(one, values=one.values[rows]) for one in self)
+        return Features(one.take(rows) for one in self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """The descriptors side by side, in a new array."""

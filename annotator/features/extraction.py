@@ -89,16 +89,15 @@ def describe(
 
     def fill(chunk_keys: Sequence[str], chunk: Sequence[Descriptor]) -> None:
         if not table:
-            size = len(files) * sum(one.values.shape[1] for one in chunk) * 4
+            size = len(files) * sum(map(_bytes_per_image, chunk))
             memory.require(size, f"Holding the {extractor.name} features of {len(files):,} images")
-            table.extend(
-                replace(one, values=np.zeros((len(files), one.values.shape[1]), np.float32))
-                for one in chunk
-            )
+            table.extend(_blank(one, len(files)) for one in chunk)
         pairs = [(row, at) for at, key in enumerate(chunk_keys) for row in waiting.pop(key, ())]
         rows, places = np.array(pairs, int).reshape(-1, 2).T
         for whole, part in zip(table, chunk, strict=True):
             whole.values[rows] = part.values[places]
+            if whole.regions is not None and part.regions is not None:
+                whole.regions.records[rows] = part.regions.records[places]
 
     with ChunkedCache(_identity(extractor), learned) as chunks:
         for found in chunks.find(waiting):
@@ -122,6 +121,18 @@ def describe(
                 chunks.add(done, chunk)
                 fill(done, chunk)
     return table, failed
+
+
+def _bytes_per_image(one: Descriptor) -> int:
+    return 4 * one.values.shape[1] + (0 if one.regions is None else one.regions.records.itemsize)
+
+
+def _blank(one: Descriptor, count: int) -> Descriptor:
+    """A descriptor of the same form, with `count` rows of zeros."""
+    regions = one.regions
+    if regions is not None:
+        regions = replace(regions, records=np.zeros(count, regions.records.dtype))
+    return replace(one, values=np.zeros((count, one.values.shape[1]), np.float32), regions=regions)
 
 
 def _describe_batch(

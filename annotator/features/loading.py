@@ -276,7 +276,7 @@ def _read(collection: Collection, spec: str) -> _Part:
     row_of = {image_key(name): row for row, name in enumerate(stored.names or collection.listed)}
     rows = np.array([row_of.get(image_key(image), -1) for image in collection.images], int)
     absent = np.flatnonzero(rows < 0).tolist()
-    descriptors = [replace(one, values=one.values[rows]) for one in stored.descriptors]
+    descriptors = [one.take(rows) for one in stored.descriptors]
     failed = dict.fromkeys(absent, f"it has no row in {origin}")
     encoder = encoders.maker_of(stored.encoder, [one.values.shape[1] for one in descriptors])
     if encoder is None:

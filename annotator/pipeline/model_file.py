@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from annotator.errors import InputError
+from annotator.features.descriptor import Descriptor
 from annotator.models import ALL_METHODS
 from annotator.pipeline.tagging import Model
 from annotator.utils import memory
@@ -75,6 +76,8 @@ def save_model(model: Model, path: str | Path) -> None:
                 raise TypeError(f"a model file cannot hold a {type(value).__name__}")
             name, stored_names = STORED_AS[type(value)]
             state = _rename_keys(value.__getstate__() or {}, stored_names)
+            if isinstance(value, Descriptor):  # Only the images to be tagged need their regions.
+                state.pop("regions", None)
             return {"id": number, "class": name, "state": encode(state)}
 
         manifest = {"format": "annotator-model", "version": VERSION, "model": encode(model)}
