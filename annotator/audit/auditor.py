@@ -29,7 +29,7 @@ from annotator.audit.tags.findings import (
     require_memory,
 )
 from annotator.audit.tags.predictions import as_features, checked_predictions, in_words
-from annotator.audit.tags.text import TagVectors, image_vectors
+from annotator.audit.tags.text import TagVectors, text_descriptor
 from annotator.collection import Collection
 from annotator.errors import InputError
 from annotator.features.descriptor import Descriptor, Features
@@ -42,7 +42,7 @@ from annotator.wording import listing
 
 DEFAULT_LIMIT = 1000
 # Raise this when the audit's results change, so that cached ones are not taken for them.
-AUDIT_VERSION = 3
+AUDIT_VERSION = 4
 
 AnyFeatures = Features | Space | np.ndarray
 
@@ -78,7 +78,7 @@ class Auditor:
         self.collection, self._tag_vectors, self._cached = collection, tag_vectors, cached
         self._space = features if isinstance(features, Space) else space_for(features)
         if tag_vectors is not None:
-            image_vectors(self._space.features, tag_vectors, len(collection.tags))
+            text_descriptor(self._space.features, tag_vectors, len(collection.tags))
         self._reasons = Reasons(collection)
 
     def __repr__(self) -> str:

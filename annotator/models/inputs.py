@@ -87,4 +87,5 @@ def features_like(learned: Features, X: Any, model: str = "the model") -> Featur
             f"input. It takes rows with {expected} columns, and was given {len(given[0])} rows "
             f"with {found}."
         )
-    return Features(old.like(values) for old, values in zip(learned, given, strict=True))
+    regions = [one.regions for one in X] if isinstance(X, Features) else [None] * len(given)
+    return Features(map(Descriptor.like, learned, given, regions))

@@ -15,7 +15,7 @@ from annotator.audit.tags.names import related_names
 from annotator.audit.tags.pairs import TagPair, find_pairs, resemblances
 from annotator.audit.tags.predictions import reweigh_by_rank, with_predictions
 from annotator.audit.tags.swaps import Swaps
-from annotator.audit.tags.text import TagVectors, TextScores, image_vectors
+from annotator.audit.tags.text import TagVectors, TextScores, text_descriptor
 from annotator.audit.tags.visual import VisualScores, image_weights, recognisability, score_visually
 from annotator.audit.tags.wrong import score_wrong
 from annotator.collection import Collection
@@ -79,9 +79,9 @@ def audit_tags(
         is_grouped[members] = True
     text = meanings = None
     if tag_vectors is not None:
-        vectors = image_vectors(space.features, tag_vectors, len(collection.tags))
+        descriptor = text_descriptor(space.features, tag_vectors, len(collection.tags))
         meanings = np.asarray(tag_vectors[1])[judged]
-        text = TextScores(vectors, meanings)
+        text = TextScores(descriptor, meanings)
     visual = score_visually(space, labels, groups, weights, np.flatnonzero(is_grouped), text)
     if predictions is not None:
         visual = with_predictions(visual, predictions[:, judged], labels, weights)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from annotator.features.descriptor import Features
+from annotator.features.region_scores import best_window_scores, contrasts
 from annotator.models.best.ridge import KernelRidge
 from annotator.models.calibration import Scaling
 from annotator.models.solvers.ridge import LinearModel, fit_ridge
@@ -20,7 +21,8 @@ class TextPrior:
     """Each image's similarity to each tag's text, and how much of it ridge would have guessed.
 
     The part that similar training images share is already judged by their real tags. Only the
-    rest is news, so the combination is given both.
+    rest is news, so the combination is given both. Where the images have regions, the same goes
+    for the similarity of their best windows.
     """
 
     descriptor: int
@@ -28,6 +30,7 @@ class TextPrior:
     scaling: Scaling
     sharpness: float
     regression: LinearModel | None = None
+    window_scaling: Scaling | None = None
 
     @staticmethod
     def fit(
@@ -36,22 +39,42 @@ class TextPrior:
         """The fitted model, and its evidence for the training images."""
         space = ridge.space_
         descriptor, vectors = space.features.names.index(name), vectors.astype(np.float32)
-        similarity = space.features.descriptors[descriptor].values @ vectors.T
-        model = TextPrior(descriptor, vectors, Scaling.standard(similarity), _SHARPNESS)
+        images = space.features.descriptors[descriptor]
+        model = TextPrior(
+            descriptor, vectors, Scaling.standard(images.values @ vectors.T), _SHARPNESS
+        )
+        if images.regions is not None:
+            model.window_scaling = Scaling.standard(
+                best_window_scores(images.regions, contrasts(vectors))
+            )
         evidence = model(space.features)
-        if not space.is_low_rank:  # Dense targets of twice the tags would not fit the memory.
-            targets = np.hstack([evidence["text"], np.exp(evidence["text share"])])
-            model.regression, held_out = fit_ridge(space, targets, **ridge.settings_)
-            evidence |= _guesses(held_out)
+        if (
+            not space.is_low_rank
+        ):  # Dense targets of several times the tags would not fit the memory.
+            targets = [evidence["text"], np.exp(evidence["text share"])]
+            targets += [evidence["window"]] if "window" in evidence else []
+            model.regression, held_out = fit_ridge(space, np.hstack(targets), **ridge.settings_)
+            evidence |= model._guesses(held_out)
         return model, evidence
 
     def __call__(self, features: Features) -> dict[str, np.ndarray]:
-        text = self.scaling(features.descriptors[self.descriptor].values @ self.vectors.T)
+        images = features.descriptors[self.descriptor]
+        text = self.scaling(images.values @ self.vectors.T)
         evidence = {"text": text, "text share": log_softmax(self.sharpness * text, axis=1)}
-        if self.regression is not None:
-            evidence |= _guesses(self.regression(features))
-        return evidence
+        guesses = {} if self.regression is None else self._guesses(self.regression(features))
+        if self.window_scaling is not None:
+            if images.regions is None:  # Bare vectors: the windows are taken to hold no news.
+                window = guesses.get("guessed window", text)
+            else:
+                window = self.window_scaling(
+                    best_window_scores(images.regions, contrasts(self.vectors))
+                )
+            evidence |= {
+                "window": window,
+                "window share": log_softmax(self.sharpness * window, axis=1),
+            }
+        return evidence | guesses
 
-
-def _guesses(scores: np.ndarray) -> dict[str, np.ndarray]:
-    return dict(zip(("guessed text", "guessed share"), np.hsplit(scores, 2), strict=True))
+    def _guesses(self, scores: np.ndarray) -> dict[str, np.ndarray]:
+        parts = np.hsplit(scores, scores.shape[1] // len(self.vectors))
+        return dict(zip(("guessed text", "guessed share", "guessed window"), parts, strict=False))
