@@ -14,7 +14,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from annotator.errors import InputError
-from annotator.utils import camera_raw, limits
+from annotator.utils import camera_raw, heif, limits
 from annotator.utils.camera_raw import RAW_SUFFIXES
 
 _SUFFIXES = {
@@ -138,17 +138,24 @@ def open_image(
     longest_side: int | None = None,
     *,
     background: tuple[int, int, int] = (255, 255, 255),
+    preview_side: int | None = None,
 ) -> Image.Image:
     """Decode an image, or an animation's first frame, to 8-bit sRGB no larger than asked.
 
+    With `preview_side`, a HEIC file's own thumbnail will do if both its sides are so long.
     An InputError gives only the reason, since callers list it beside the image's name.
     """
+    image: Image.Image
     with undecoded(file) as image:
         _check_not_padded(image)
+        if preview_side and image.format == "HEIF" and isinstance(file, Path):
+            image = _heif_preview(file, image, preview_side) or image
         if longest_side and max(image.size) > longest_side:
             scale = longest_side / max(image.size)
             image.draft(None, (int(image.width * scale) + 1, int(image.height * scale) + 1))
         image.load()
+        if image.format == "HEIF" and getattr(image, "is_animated", False):
+            image = image.copy()  # Its plugin would decode it again over the smaller picture.
         with suppress(Exception):  # damaged EXIF data does not spoil the pixels
             ImageOps.exif_transpose(image, in_place=True)
         picture = _eight_bit(image)
@@ -210,6 +217,19 @@ def _decoders() -> tuple[str, ...]:
     Image.MAX_IMAGE_PIXELS = limits.PIXELS  # Pillow's own limit is below a 100-megapixel photo
     warnings.filterwarnings("ignore", module=r"PIL\.")
     return tuple(name for name in _SUFFIXES if name in Image.OPEN)
+
+
+def _heif_preview(file: Path, whole: Image.Image, least_side: int) -> Image.Image | None:
+    """The smallest thumbnail that is large enough and has the picture's own shape, decoded."""
+    with suppress(Exception):  # The picture itself will tell whether the file is damaged.
+        found = (Image.open(one, formats=["HEIF"]) for one in heif.previews(file.read_bytes()))
+        for small in sorted(found, key=lambda one: one.width):
+            stretch = small.width * whole.height / (small.height * whole.width)
+            if min(small.size) >= least_side and abs(stretch - 1) < 0.02:
+                small.load()
+                small.info.setdefault("icc_profile", whole.info.get("icc_profile"))
+                return small if small.mode == whole.mode else None
+    return None
 
 
 def _check_not_padded(image: Image.Image) -> None:

@@ -122,3 +122,19 @@ def test_find_images(make, tmp_path):
     make(dict.fromkeys(["b.JPG", "d/a.heic", ".cache/c.jpg", "._b.JPG", "notes.txt"], b"x"))
     expected = [tmp_path / "b.JPG", tmp_path / "d/a.heic"]
     assert find_images([tmp_path, tmp_path / "b.JPG"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("least", "size"), [(None, (384, 512)), (96, (96, 128)), (97, (192, 256)), (193, (384, 512))]
+)
+def test_the_smallest_heic_thumbnail_that_will_do_stands_in_upright(least, size):
+    picture = open_image(HEIC / "thumbnails.heic", preview_side=least)
+    assert picture.size == size
+    corners = [picture.getpixel((x, 5)) for x in (5, picture.width - 5)]
+    np.testing.assert_allclose(corners, [(255, 0, 0), (0, 0, 255)], atol=20)
+
+
+def test_a_heic_of_several_pictures_and_no_thumbnail_gives_its_first():
+    picture = open_image(HEIC / "burst.heic", 64, preview_side=32)
+    assert picture.size == (64, 48)
+    np.testing.assert_allclose(picture.getpixel((5, 5)), (0, 0, 255), atol=20)
