@@ -1,5 +1,6 @@
 """Pieces that messages to the user share."""
 
+import math
 from collections.abc import Iterable
 from contextvars import ContextVar
 from itertools import islice
@@ -22,6 +23,13 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """A time to wait, no more exact than a forecast can be."""
+    if seconds < 55:
+        return f"{5 * math.ceil(seconds / 5)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def encodable(text: str) -> str:

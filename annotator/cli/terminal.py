@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 from annotator.utils import progress
+from annotator.wording import duration
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -40,7 +41,9 @@ class _Bars:
                 self.close()
         elif self._bars.disable and monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = monotonic()
-            self._bars.console.print(f"{task}: {done:,} of {total:,}", soft_wrap=True)
+            [left] = (one.time_remaining for one in self._bars.tasks if one.description == task)
+            ending = f", about {duration(left)} left" if left else ""
+            self._bars.console.print(f"{task}: {done:,} of {total:,}{ending}", soft_wrap=True)
 
     def close(self) -> None:
         if not self._bars.disable:

@@ -1,6 +1,5 @@
 """Progress on the page while a background job runs."""
 
-import math
 import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ import streamlit as st
 
 from annotator.ui.session.jobs import Job, Jobs, StoppedError
 from annotator.ui.widgets.text import plain
+from annotator.wording import duration
 
 Result = TypeVar("Result")
 
@@ -58,14 +58,8 @@ def progress_bar(slot: Any, job: Job, title: str | None = None, after: Sequence[
     parts, share = [title or job.title], done / total if done < total else 0.0
     parts += [f"{task}, {share:.0%}"] if done < total else []
     if (left := job.seconds_left) is not None:
-        parts.append(f"about {_duration(left)} left")
+        parts.append(f"about {duration(left)} left")
     slot.progress(share, plain(" · ".join([*parts, *after])))
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 55:
-        return f"{5 * math.ceil(seconds / 5)} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def _stop(job: Job, queue: Jobs | None) -> None:
