@@ -1,7 +1,7 @@
 """Build the demo collection from Debian's openclipart-png and openclipart-svg.
 
 apt-get install openclipart-png openclipart-svg
-pip install -e '.[deep]'
+pip install -e .
 python -m data.build_demo
 """
 
@@ -18,10 +18,10 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from annotator.errors import InputError
-from annotator.features.encoders import DINOV2, SIGLIP
+from annotator.features.encoders import DINOV2, SIGLIP2
 from annotator.features.files import write_features
 from annotator.features.loading import load_features
-from annotator.features.tag_vectors import DEMO_SIGLIP_MEAN, DEMO_TAG_VECTORS
+from annotator.features.tag_vectors import DEMO_TAG_VECTORS, demo_mean_file
 from annotator.features.text import encode_tags
 from annotator.formats.files import read_collection
 from annotator.formats.reading.spreadsheet import csv_text
@@ -135,16 +135,16 @@ def write_embeddings() -> None:
     collection = replace(read_collection(DEMO), features={})
     folder = DEMO.parent / "features"
     folder.mkdir(exist_ok=True)
-    for name in (DINOV2.name, SIGLIP.name):
+    for name in (DINOV2.name, SIGLIP2.name):
         described = load_features(collection, [name])
         [descriptor] = described.features
         write_features(folder / f"{name}.npz", described.collection.images, descriptor.values, name)
-        if name == SIGLIP.name:
-            np.save(DEMO_SIGLIP_MEAN, descriptor.values.mean(axis=0))
-    write_features(DEMO_TAG_VECTORS, collection.tags, encode_tags(collection.tags), SIGLIP.name)
+        if name == SIGLIP2.name:
+            np.save(demo_mean_file(SIGLIP2), descriptor.values.mean(axis=0))
     lines = WORD_VECTORS.with_name("words.txt").read_text("utf-8").splitlines()
     words = [word.strip() for line in lines if line[0] != "#" for word in line.split(",")]
-    write_features(WORD_VECTORS, words, encode_tags(words), SIGLIP.name)
+    for file, texts in ((DEMO_TAG_VECTORS, collection.tags), (WORD_VECTORS, words)):
+        write_features(file, texts, encode_tags(texts, SIGLIP2), SIGLIP2.name)
 
 
 def main() -> None:

@@ -6,16 +6,57 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from huggingface_hub import constants as hub
 from hypothesis import settings
 from PIL import Image, ImageDraw
 
 from annotator.cli import main
+from annotator.features import encoders, text
 from annotator.pipeline.user_methods.registry import NAMED
+from annotator.utils.memo import Memo
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+OWN_HUB = hub.HF_HUB_CACHE, hub.HF_HUB_OFFLINE
+
+
+def use_hub(patch, cache, is_offline=True):
+    """Set the Hub's client, in this process and in those that it starts."""
+    patch.setattr(hub, "HF_HUB_CACHE", str(cache))
+    patch.setattr(hub, "HF_HUB_OFFLINE", is_offline)
+    patch.setenv("HF_HUB_CACHE", str(cache))
+    patch.setenv("HF_HUB_OFFLINE", str(int(is_offline)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_weights(tmp_path_factory):
+    """Unless a test asks for weights, there are none and none can be downloaded."""
+    with pytest.MonkeyPatch.context() as patch:
+        use_hub(patch, tmp_path_factory.mktemp("hub"))
+        yield
+
+
+@pytest.fixture
+def unloaded(monkeypatch):
+    """No network is in memory before the test, and none of its own after it."""
+    monkeypatch.setattr(encoders, "_networks", Memo())
+    monkeypatch.setattr(text, "_resident", Memo(1))
+
+
+@pytest.fixture
+def with_weights(monkeypatch, unloaded):
+    """Gives the test the makers' weights of these encoders. Only CI downloads them."""
+
+    def need(*wanted):
+        use_hub(monkeypatch, *OWN_HUB)
+        for weights in (one.weights for one in wanted):
+            if not (weights.are_here or os.environ.get("CI")):
+                pytest.skip(f"{weights.repository} has not been downloaded")
+            weights.fetch()
+
+    return need
 
 
 @pytest.fixture(autouse=True)

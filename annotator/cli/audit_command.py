@@ -64,7 +64,7 @@ def audit(
     if predictions and not source.features and (duplicates or any(r.needs_features for r in rules)):
         raise InputError(
             "Predictions cannot show duplicates or leaks. Give --features too, such as "
-            f"--features {registry.offered()[0]}."
+            f"--features {registry.DEFAULT}."
         )
     header, collection = ["image", "tag", "kind", "score"], source.open()
     paths = [path for path in (out, pairs, duplicates, report) if path]

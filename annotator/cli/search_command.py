@@ -7,6 +7,8 @@ import typer
 from annotator.cli.csv_files import write_csv
 from annotator.cli.options import Out, Overwrite, Source, on_collection, say_notes
 from annotator.cli.outputs import check_out
+from annotator.errors import InputError
+from annotator.utils.progress import say
 
 
 @on_collection()
@@ -22,14 +24,19 @@ def search(
     overwrite: Overwrite = False,
 ) -> None:
     """Rank the images by a tag or a phrase, leaving out those that are tagged or decided for it."""
-    from annotator.features.loading import default_specs, load_features
+    from annotator.features.loading import load_features
     from annotator.search.index import Index
+    from annotator.search.phrases import needs_download
 
     collection = source.open()
     check_out(source, out, collection, overwrite)
     say_notes(collection)
-    specs = source.features or default_specs(collection, for_text=True)
-    index = Index(load_features(collection, specs))
+    index = Index(load_features(collection, source.features))
+    if index.encoder and needs_download(text, index.encoder):
+        try:
+            index.encoder.weights.fetch()
+        except InputError as error:  # Its tagged images and examples may be enough.
+            say(f"Going on without the meaning of “{text}”. {error}")
     found = index.search(collection, text, like or ())
     images = (index.images[row] for row in found.rows[:limit])
     write_csv(out, ["image", "score"], zip(images, found.probabilities.tolist(), strict=False))

@@ -1,119 +1,21 @@
-"""Pretrained image encoders, from the `deep` extra."""
+"""The built-in pretrained image encoders."""
 
-import importlib.util
 import math
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from annotator.errors import InputError
-from annotator.features.checkpoints import first_line
 from annotator.features.descriptor import Descriptor
 from annotator.features.extractor import Extractor, Learned
+from annotator.features.networks.runtime import Network
+from annotator.features.networks.weights import TENSORS, TOKENIZER, Weights
+from annotator.features.regions import Regions
 from annotator.utils.memo import Memo
-from annotator.utils.parallel import blocks
-from annotator.utils.progress import say
-from annotator.utils.resources import install_advice
-from annotator.utils.stopping import checkpoint
-from annotator.wording import option
 
-_IMAGES_PER_PASS = 8
 _networks = Memo()
-_counting, _thread_counts = threading.Lock(), list[int]()
-_gpu = threading.Lock()  # Apple's backend crashes when two threads use it at once.
-
-
-def is_installed() -> bool:
-    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
-
-
-def device() -> str:
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def require_extra(purpose: str) -> None:
-    if not is_installed():
-        raise InputError(
-            f"{purpose} needs PyTorch and transformers. Install them with "
-            f"{install_advice('deep')}, or use {option('features', 'classic')}."
-        )
-
-
-def loader(kind: str, encoder: "Encoder", **options: Any) -> Callable[..., Any]:
-    """`from_pretrained` of the transformers class `kind`, for the encoder's own revision."""
-    require_extra(encoder.repository)
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    load = getattr(transformers, kind).from_pretrained
-    return partial(load, encoder.repository, revision=encoder.revision, **options)
-
-
-def load_pretrained(kind: str, encoder: "Encoder") -> Any:
-    """The transformers class `kind` with the encoder's weights, downloaded the first time."""
-    repository, load = encoder.repository, loader(kind, encoder)
-    # Each layer of the download (hub, HTTP client, safetensors, tokenizers) has its own errors.
-    try:
-        return load(local_files_only=True)
-    except Exception:
-        say(f"Downloading {repository}. This happens once.")
-    try:
-        return load()
-    except Exception as error:
-        raise InputError(
-            f"Could not download {repository} from the Hugging Face Hub. Check the connection and "
-            "the free disk space, set HF_HOME to a copy of another machine's model cache, or use "
-            f"{option('features', 'classic')}. The cause: {first_line(error)}"
-        ) from error
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Keep torch to one thread.
-
-    Passes overlap, so each restores the count that the first of them found.
-    """
-    import torch
-
-    with _counting:
-        found = torch.get_num_threads()  # Also settles this thread's own count, before it is set.
-        _thread_counts.append(_thread_counts[0] if _thread_counts else found)
-        torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        with _counting:
-            torch.set_num_threads(_thread_counts.pop())
-
-
-@contextmanager
-def inference_pass(network: Any) -> Iterator[None]:
-    """Run one pass on one core, which beats sharing the cores within a layer."""
-    import torch
-
-    checkpoint()
-    turn = nullcontext() if network.device.type == "cpu" else _gpu
-    with _one_thread(), torch.inference_mode(), turn:
-        yield
-
-
-def forward(
-    network: Any, arguments: Sequence[np.ndarray], pool: Callable[[Any], np.ndarray]
-) -> np.ndarray:
-    import torch
-
-    with inference_pass(network):
-        return pool(network(*(torch.from_numpy(one).to(network.device) for one in arguments)))
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
@@ -121,14 +23,12 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
 
 
 class Encoder(Extractor):
-    """An extractor that gives each image one vector of unit length."""
+    """An extractor that gives each image one vector of unit length.
 
-    repository: str
-    revision: str  # A commit, since other weights would not match stored vectors and models.
-    model_class: str
+    Each image has a pass of its own, so none affects another. Batches are no faster on a CPU.
+    """
+
     width: int
-    mean: tuple[float, float, float]
-    deviation: tuple[float, float, float]
     version = 1
     longest_side = 448
     # The encoder that has taken over this one's name. Its vectors begin with this one's parts.
@@ -137,48 +37,19 @@ class Encoder(Extractor):
     def __init__(self) -> None:
         self.names = (self.name,)
 
-    def input_size(self, image: Image.Image) -> tuple[int, int]:
-        raise NotImplementedError
-
-    def pool(self, output: Any) -> np.ndarray:
-        raise NotImplementedError
-
-    def arguments(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
-        return [np.stack(inputs)]
-
     def load(self) -> Any:
-        # Kept in float32. On a CPU without VNNI, half precision is no faster, and int8 gains
-        # 10 to 20% while the cosine with these vectors falls to 0.98 (DINOv2) or 0.94 (SigLIP).
-        return load_pretrained(self.model_class, self).to(device())
+        raise NotImplementedError
 
     def network(self) -> Any:
         return _networks.remember(self.names, self.load)
 
-    def pixels(self, image: Image.Image, size: tuple[int, int]) -> np.ndarray:
-        resized = np.asarray(image.resize(size, Image.Resampling.BICUBIC))
-        return ((resized / 255 - self.mean) / self.deviation).astype(np.float32).transpose(2, 0, 1)
-
-    def describe(self, images: Sequence[Image.Image], learned: Learned) -> list[Descriptor]:
-        """A vector for each image.
-
-        Images share a pass, but nothing is padded or pooled, so none affects another.
-        """
-        network, rows = self.network(), []
-        for block in blocks(len(images), _IMAGES_PER_PASS):
-            inputs = [self.pixels(image, self.input_size(image)) for image in images[block]]
-            rows.append(forward(network, self.arguments(inputs), self.pool))
-        return [Descriptor(self.name, unit_rows(np.concatenate(rows)))]
-
 
 class Dinov2(Encoder):
     name = "dinov2"
-    repository = "facebook/dinov2-small"
-    revision = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-    model_class = "Dinov2Model"
+    weights = Weights("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 88)
     version = 2
     width = 1152
-    mean = (0.485, 0.456, 0.406)
-    deviation = (0.229, 0.224, 0.225)
+    int8 = False
     patches = 176  # With 140, F1 falls by about 0.01, with the middle layers or without.
     patch_side = 14
 
@@ -188,23 +59,20 @@ class Dinov2(Encoder):
         side = math.sqrt(self.patches)
         return self.patch_side * round(side * stretch), self.patch_side * round(side / stretch)
 
-    def pool(self, output: Any) -> np.ndarray:
-        """Join the three vectors.
+    def load(self) -> Network:
+        return Network(self.weights, "dinov2", int8=self.int8)
+
+    def describe(self, images: Sequence[Image.Image], learned: Learned) -> list[Descriptor]:
+        """Join each image's three vectors.
 
         The middle layers' class tokens win back what the small input loses. They vary little from
         image to image, hence their weight.
         """
-        parts = [unit_rows(part.cpu().numpy()) for part in output]
-        return np.hstack([parts[0], parts[1], 4 * parts[2]])
-
-    def arguments(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
-        return inputs
-
-    def load(self) -> Any:
-        stock = super().load()
-        from annotator.features.dinov2_network import Network  # Needs torch.
-
-        return Network(stock)
+        network = self.network()
+        resized = (one.resize(self.input_size(one), Image.Resampling.BICUBIC) for one in images)
+        parts = unit_rows(np.stack([network(np.asarray(one)) for one in resized]))
+        parts[:, 2] *= 4
+        return [Descriptor(self.name, unit_rows(parts.reshape(len(parts), -1)[:, : self.width]))]
 
 
 class ShortDinov2(Dinov2):
@@ -215,27 +83,61 @@ class ShortDinov2(Dinov2):
     width = 768
     patches = 140
 
-    def pool(self, output: Any) -> np.ndarray:
-        return super().pool(output)[:, : self.width]
-
 
 class Siglip(Encoder):
+    """An encoder whose vectors can be compared with those of texts."""
+
     name = "siglip"
-    repository = "google/siglip-base-patch16-224"
-    revision = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
-    model_class = "SiglipVisionModel"
+    weights = Weights(
+        "google/siglip-base-patch16-224",
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        815,
+        (TENSORS, TOKENIZER),
+    )
     width = 768
-    mean = deviation = (0.5, 0.5, 0.5)
+    int8 = False
+    resampling = Image.Resampling.BICUBIC
+    padding, prompt = "</s>", "a picture of {}."
+    side, grid = 224, 14  # In pixels, and in patches.
+    # Left, top, right and bottom, in patches.
+    windows: tuple[tuple[int, int, int, int], ...] = ()
 
-    def input_size(self, image: Image.Image) -> tuple[int, int]:
-        return 224, 224
+    def load(self) -> Network:
+        masks = np.zeros((1 + len(self.windows), self.grid, self.grid), bool)
+        masks[0] = True
+        for mask, (left, top, right, bottom) in zip(masks[1:], self.windows, strict=True):
+            mask[top:bottom, left:right] = True
+        return Network(self.weights, "siglip_image", masks.reshape(len(masks), -1), int8=self.int8)
 
-    def pool(self, output: Any) -> np.ndarray:
-        return output.pooler_output.cpu().numpy()
+    def describe(self, images: Sequence[Image.Image], learned: Learned) -> list[Descriptor]:
+        network = self.network()
+        resized = (one.resize((self.side, self.side), self.resampling) for one in images)
+        vectors = unit_rows(np.stack([network(np.asarray(one)) for one in resized]))
+        boxes = np.divide(self.windows, self.grid)
+        regions = Regions.of(vectors[:, 1:], boxes) if self.windows else None
+        return [Descriptor(self.name, vectors[:, 0].copy(), regions=regions)]
 
 
-DINOV2, SHORT_DINOV2, SIGLIP = Dinov2(), ShortDinov2(), Siglip()
-ENCODERS = {encoder.name: encoder for encoder in (DINOV2, SHORT_DINOV2, SIGLIP)}
+class Siglip2(Siglip):
+    name = "siglip2"
+    weights = Weights(
+        "google/siglip2-base-patch16-224",
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        1535,
+        (TENSORS, TOKENIZER),
+    )
+    int8 = True
+    preview_side = 224
+    resampling = Image.Resampling.BILINEAR
+    # English around a foreign word spoils it, and English words do as well alone.
+    padding, prompt = "<pad>", "{}"
+    windows = tuple((x, y, x + 4, y + 4) for y, x in product((0, 3, 7, 10), repeat=2))
+
+
+SIGLIP2, DINOV2, SHORT_DINOV2, SIGLIP = Siglip2(), Dinov2(), ShortDinov2(), Siglip()
+ENCODERS: dict[str, Dinov2 | Siglip] = {
+    encoder.name: encoder for encoder in (DINOV2, SHORT_DINOV2, SIGLIP, SIGLIP2)
+}
 
 
 def maker_of(name: str | None, widths: Sequence[int]) -> Encoder | None:

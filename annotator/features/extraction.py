@@ -12,10 +12,11 @@ from annotator.features.descriptor import Descriptor
 from annotator.features.encoders import Encoder
 from annotator.features.extractor import Extractor, Learned
 from annotator.images import open_image
+from annotator.review.recognition.image_data import picture_key
 from annotator.storage.cache import Cache, digest
 from annotator.storage.chunks import ChunkedCache, content_key, for_each_file
 from annotator.utils import memory
-from annotator.utils.parallel import backend, blocks, distribute, interruptible
+from annotator.utils.parallel import backend, blocks, distribute
 from annotator.utils.progress import track
 
 BATCH_SIZE = 16
@@ -46,15 +47,12 @@ def _identity(extractor: Extractor) -> tuple[object, ...]:
     return extractor.name, extractor.version, extractor.names
 
 
-def _keys(files: Sequence[Path]) -> list[str | None]:
-    return for_each_file(content_key, files, "Reading images")
-
-
 def learn(extractor: Extractor, files: Sequence[Path]) -> Learned:
     """What `extractor` learns from a sample of these training images."""
     if not extractor.sample_size:
         return {}
-    candidates = {key: file for key, file in zip(_keys(files), files, strict=True) if key}
+    keys = for_each_file(content_key, files, "Reading images")
+    candidates = {key: file for key, file in zip(keys, files, strict=True) if key}
     # The order of their digests is a shuffle that depends on neither names nor row order.
     waiting, sample = sorted(candidates), list[str]()
     while waiting and (room := extractor.sample_size - len(sample)):
@@ -77,7 +75,7 @@ def describe(
 
     Without `compute`, the rows that the cache lacks are left empty.
     """
-    keys = _keys(files)
+    keys = for_each_file(picture_key, files, "Reading images")
     waiting: dict[str, list[int]] = defaultdict(list)
     failed = {}
     for row, key in enumerate(keys):
@@ -107,8 +105,7 @@ def describe(
         jobs = [(key, files[rows[0]].absolute()) for key, rows in waiting.items()]
         batches = [dict(jobs[block]) for block in blocks(len(jobs), BATCH_SIZE)]
         if batches and isinstance(extractor, Encoder) and backend.get() is None:
-            # Here, so that the user hears of a download or of its failure.
-            interruptible(extractor.network)
+            extractor.network()  # Here, so that the user hears of a download or of its failure.
         task = f"{COMPUTING} {extractor.name} features" if batches else None
         for done, chunk, reasons in distribute(
             _describe_batch, batches, extractor, learned, task=task
@@ -145,7 +142,9 @@ def _describe_batch(
     images, reasons = {}, {}
     for key, file in files.items():
         try:
-            images[key] = open_image(file, extractor.longest_side)
+            images[key] = open_image(
+                file, extractor.longest_side, preview_side=extractor.preview_side
+            )
         except InputError as error:
             reasons[key] = str(error)
     chunk = extractor.describe(list(images.values()), learned) if images else []

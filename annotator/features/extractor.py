@@ -20,6 +20,7 @@ class Extractor(ABC):
     # values change, it needs a new name.
     version: int
     longest_side: int  # Images are decoded no larger than this.
+    preview_side: int | None = None  # The least size of a thumbnail that may stand in.
     sample_size = 0  # How many training images `learn` wants.
 
     def learn(self, images: Iterable[Image]) -> Learned:

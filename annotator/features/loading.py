@@ -12,12 +12,12 @@ import numpy as np
 
 from annotator.collection import Collection, Skipped
 from annotator.errors import InputError
-from annotator.features import checkpoints, encoders, extraction, registry
+from annotator.features import checkpoints, deep, encoders, extraction, registry
 from annotator.features.alignment import check_alignment
 from annotator.features.descriptor import Descriptor, Features
 from annotator.features.files import FeatureFile, read_features, tagprop_descriptor
 from annotator.features.named_models import NamedModel
-from annotator.features.tag_vectors import is_siglip, text_vectors, unread_tags
+from annotator.features.tag_vectors import Reader, siglip_behind, text_vectors, unread_tags
 from annotator.formats.reading.locate import image_key
 from annotator.utils.progress import listening, say
 from annotator.utils.storable import storable
@@ -57,13 +57,9 @@ class _Part(NamedTuple):
     stated: str = ""
 
 
-def default_specs(collection: Collection, *, for_text: bool = False) -> list[str]:
-    """The features to use when none are named.
-
-    With no tags to learn from, phrases are the way in. That default outlasts the first tags.
-    """
-    for_text = for_text or collection.origin.started_untagged
-    return list(collection.features) or registry.offered(for_text=for_text)[:1]
+def default_specs(collection: Collection) -> list[str]:
+    """The features to use when none are named."""
+    return list(collection.features) or [registry.DEFAULT]
 
 
 def load_features(collection: Collection, specs: Sequence[str] = ()) -> Described:
@@ -118,14 +114,14 @@ def describe_files(
     files: Sequence[Path], recipe: Recipe
 ) -> tuple[Features | None, list[int], list[Skipped]]:
     """The features of the files that can be read, their positions, and the files left out."""
-    deep = [name for name in recipe.names if registry.is_encoder(name)]
-    if foreign := [name for name in recipe.names if name not in (*registry.NAMES, *deep)]:
+    named = [name for name in recipe.names if checkpoints.is_pinned(name)]
+    if foreign := [name for name in recipe.names if name not in (*registry.NAMES, *named)]:
         raise InputError(
             f"The features in {foreign[0]} were made elsewhere, so they cannot be computed for "
-            f"new images. Learn with {option('features', ' or '.join(registry.offered()))}."
+            f"new images. Learn with {option('features', ' or '.join(registry.OFFERED))}."
         )
-    if deep:
-        encoders.require_extra(f"Describing new images with {deep[0]}")
+    if named:
+        deep.require_extra(f"Describing new images with {named[0]}")
     parts = [
         _Part(
             *extraction.describe(one, files, recipe.learned if one.sample_size else {}), one.names
@@ -150,10 +146,10 @@ def check_images(collection: Collection) -> Collection:
 
 def tag_vectors(described: Described) -> tuple[str, np.ndarray] | None:
     """The first descriptor with a text tower, and each tag's vector there, zero if unknown."""
-    descriptor, model = _text_space(described, download=True)
-    tags = described.collection.tags
-    if descriptor is None or not (known := text_vectors(tags, model)):
+    space, tags = _text_space(described, download=True), described.collection.tags
+    if space is None or not (known := text_vectors(tags, space[1])):
         return None
+    descriptor = space[0]
     unknown = np.zeros(descriptor.values.shape[1], np.float32)
     if any(len(vector) != len(unknown) for vector in known.values()):
         say(f"Going on without the meaning of the tags. {descriptor.name} has another width.")
@@ -164,15 +160,18 @@ def tag_vectors(described: Described) -> tuple[str, np.ndarray] | None:
 def needs_text_model(described: Described) -> bool:
     """Whether `tag_vectors` would load a text model, and perhaps download it."""
     try:
-        descriptor, model = _text_space(described, download=False)
+        space = _text_space(described, download=False)
     except InputError:
         return True
-    return descriptor is not None and bool(unread_tags(described.collection.tags, model))
+    return space is not None and bool(unread_tags(described.collection.tags, space[1]))
 
 
-def siglip_name(described: Described) -> str | None:
-    """The descriptor whose vectors can be compared with SigLIP's of texts, if there is one."""
-    return next((one.name for one, by in _encoders(described) if _is_by_siglip(one, by)), None)
+def siglip_of(described: Described) -> tuple[str | None, encoders.Siglip | None]:
+    """The first descriptor that can be searched by a phrase, and the SigLIP that made it."""
+    for descriptor, encoder in _encoders(described):
+        if siglip := _siglip_behind(descriptor, encoder):
+            return descriptor.name, siglip
+    return None, None
 
 
 def _encoders(described: Described) -> Iterator[tuple[Descriptor, str]]:
@@ -183,26 +182,25 @@ def _encoders(described: Described) -> Iterator[tuple[Descriptor, str]]:
         yield one, one.name if is_computed else own
 
 
-def _is_by_siglip(descriptor: Descriptor, encoder: str) -> bool:
-    values, siglip = descriptor.values, encoders.SIGLIP
-    if values.shape[1] != siglip.width:
-        return False
-    if encoder:
-        return encoder.partition("@")[0] in (siglip.name, siglip.repository)
-    far = descriptor.far_rows()
-    return is_siglip(np.delete(values, far, axis=0) if len(far) else values)
+def _siglip_behind(descriptor: Descriptor, encoder: str) -> encoders.Siglip | None:
+    values = descriptor.values
+    if values.shape[1] != encoders.SIGLIP2.width:
+        return None
+    if not encoder:
+        far = descriptor.far_rows()
+        return siglip_behind(np.delete(values, far, axis=0) if len(far) else values)
+    name, both = encoder.partition("@")[0], (encoders.SIGLIP2, encoders.SIGLIP)
+    return next((one for one in both if name in (one.name, one.weights.repository)), None)
 
 
-def _text_space(
-    described: Described, *, download: bool
-) -> tuple[Descriptor | None, NamedModel | None]:
-    """The first descriptor that can be compared with texts, and its model unless that is SigLIP."""
+def _text_space(described: Described, *, download: bool) -> tuple[Descriptor, Reader] | None:
+    """The first descriptor that can be compared with texts, and the model that reads them."""
     for descriptor, encoder in _encoders(described):
-        if _is_by_siglip(descriptor, encoder):
-            return descriptor, None
+        if siglip := _siglip_behind(descriptor, encoder):
+            return descriptor, siglip
         # A file may name a model on the Hub, but never a folder to load one from.
         is_own = encoder in described.recipe.names and checkpoints.is_pinned(encoder)
-        if encoders.is_installed() and (is_own or checkpoints.is_hub_name(encoder)):
+        if deep.is_installed() and (is_own or checkpoints.is_hub_name(encoder)):
             try:
                 model = NamedModel.of(encoder, download=download)
                 if model.has_text_tower(download=download):
@@ -211,7 +209,7 @@ def _text_space(
                 if not download:
                     raise
                 say(f"Going on without the text model of {descriptor.name}. {error}")
-    return None, None
+    return None
 
 
 def _noting_far_rows(collection: Collection, features: Features) -> Collection:
@@ -281,7 +279,7 @@ def _read(collection: Collection, spec: str) -> _Part:
     encoder = encoders.maker_of(stored.encoder, [one.values.shape[1] for one in descriptors])
     if encoder is None:
         return _Part(descriptors, failed, (origin.name,) * len(descriptors), stored.encoder or "")
-    if absent and encoders.is_installed() and _has_pictures(collection):
+    if absent and _has_pictures(collection):
         files = _files(collection)
         added, faults = extraction.describe(encoder, [files[row] for row in absent], {})
         failed = {absent[at]: reason for at, reason in faults.items()}

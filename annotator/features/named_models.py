@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from annotator.errors import InputError
-from annotator.features import encoders
+from annotator.features import deep
 from annotator.features.checkpoints import Checkpoint, first_line
 from annotator.features.descriptor import Descriptor
-from annotator.features.encoders import Encoder, inference_pass, unit_rows
+from annotator.features.encoders import Encoder, unit_rows
 from annotator.features.extractor import Learned
 from annotator.utils.parallel import interruptible, threads
 from annotator.utils.progress import say
@@ -24,7 +25,7 @@ def precision() -> Any:
     """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     import torch
 
-    device = encoders.device()
+    device = deep.device()
     if device == "cuda":
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -40,7 +41,7 @@ class Loaded(NamedTuple):
     has_class_token: bool
 
     def image_vector(self, image: Image.Image) -> np.ndarray:
-        with inference_pass(self.model):
+        with deep.inference_pass(self.model):
             inputs = self.processor(images=image, return_tensors="pt")
             inputs = inputs.to(self.model.dtype).to(self.model.device)
             if hasattr(self.model, "get_text_features"):
@@ -58,7 +59,7 @@ class Loaded(NamedTuple):
         )
 
     def text_vector(self, tokens: Any) -> np.ndarray:
-        with inference_pass(self.model):
+        with deep.inference_pass(self.model):
             output = self.model.get_text_features(**tokens.to(self.model.device))
             return _join_parts([_output_vector(output)])
 
@@ -101,13 +102,16 @@ class NamedModel(Encoder):
 
     @staticmethod
     def of(spec: str, *, download: bool = True) -> "NamedModel":
-        encoders.require_extra(spec)
+        deep.require_extra(spec)
         return NamedModel(Checkpoint.of(spec, download=download))
 
     def has_text_tower(self, *, download: bool = True) -> bool:
         return "text_config" in self.checkpoint.config(download=download)
 
     def load(self) -> Loaded:
+        return interruptible(self._load_model)
+
+    def _load_model(self) -> Loaded:
         self.checkpoint.check()
         say(f"Loading {self.name}. A model on the Hub is downloaded the first time.")
         with self._reporting_errors():
@@ -128,7 +132,7 @@ class NamedModel(Encoder):
             absent = sorted(set(names).intersection(report["missing_keys"]))
             if absent := [key for key in absent if not (has_class_token and "pooler" in key)]:
                 raise InputError(f"{self.name} has no weights for {absent[0]}.")
-            loaded = Loaded(model.to(encoders.device()), processor, has_class_token)
+            loaded = Loaded(model.to(deep.device()), processor, has_class_token)
             loaded.image_vector(Image.new("RGB", (64, 48), "grey"))  # Some want a text too.
         return loaded
 
@@ -141,7 +145,7 @@ class NamedModel(Encoder):
         return [Descriptor(self.names[0], np.stack([loaded.image_vector(one) for one in images]))]
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
-        loaded = interruptible(self.network)
+        loaded = self.network()
         with self._reporting_errors():
             tokenizer = interruptible(lambda: self._load("AutoTokenizer"))
             # A tokenizer cannot be shared by threads.
@@ -150,7 +154,12 @@ class NamedModel(Encoder):
             return np.stack(list(threads(loaded.text_vector, inputs, task)))
 
     def _load(self, kind: str, **options: Any) -> Any:
-        load = encoders.loader(kind, self, trust_remote_code=False, **options)
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        options |= {"revision": self.revision, "trust_remote_code": False}
+        load = partial(getattr(transformers, kind).from_pretrained, self.repository, **options)
         with suppress(Exception):  # Only a file that is not yet here is worth asking the Hub for.
             return load(local_files_only=True)
         return load()

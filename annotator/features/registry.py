@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from annotator.features import checkpoints, classic, encoders
+from annotator.features import checkpoints, classic, deep, encoders
 from annotator.features.extractor import Extractor
 from annotator.features.named_models import NamedModel
 
 NAMES = ("classic", *encoders.ENCODERS, *classic.NAMES)
+DEFAULT = encoders.SIGLIP2.name
+# The whole sets of features that a user is offered.
+OFFERED = (DEFAULT, encoders.DINOV2.name, "classic")
 
 
 def is_computed(spec: str) -> bool:
@@ -23,28 +26,13 @@ def is_path(spec: str) -> bool:
 
 
 def is_encoder(name: str) -> bool:
-    """Whether this name in a recipe stands for a network, which needs the `deep` extra."""
+    """Whether this name in a recipe stands for a network."""
     return name in encoders.ENCODERS or checkpoints.is_pinned(name)
 
 
 def can_compute(name: str) -> bool:
     """Whether what is installed can describe new images by this name in a recipe."""
-    return encoders.is_installed() if is_encoder(name) else name in NAMES
-
-
-def available() -> list[str]:
-    """The names that can be computed with what is installed."""
-    return [name for name in NAMES if can_compute(name)]
-
-
-def offered(*, for_text: bool = False) -> list[str]:
-    """The whole sets of features that a user is offered, the default first.
-
-    `for_text` puts first those that can be searched by a phrase.
-    """
-    current = [name for name, one in encoders.ENCODERS.items() if not one.successor]
-    current.sort(key=lambda name: for_text and name != encoders.SIGLIP.name)
-    return [name for name in (*current, "classic") if name in available()]
+    return name in NAMES or (checkpoints.is_pinned(name) and deep.is_installed())
 
 
 def extractors(names: Sequence[str]) -> list[Extractor]:

@@ -1,53 +1,70 @@
-"""What tags mean to a text tower: SigLIP's, or that of a `model` that the user named.
+"""What tags mean to a text tower: a SigLIP encoder's, or that of a model that the user named.
 
-SigLIP's vectors of the demo's tags are shipped. Any other is computed once.
+The default encoder's vectors of the demo's tags are shipped. Any other is computed once.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from annotator.errors import InputError
-from annotator.features import encoders, text
+from annotator.features import text
+from annotator.features.encoders import SIGLIP, SIGLIP2, Siglip
 from annotator.features.files import read_features
 from annotator.features.named_models import NamedModel
 from annotator.storage.cache import digest
 from annotator.storage.chunks import ChunkedCache
 from annotator.utils.progress import say
 from annotator.utils.resources import DEMO
+from annotator.wording import counted
+
+Reader = Siglip | NamedModel
 
 DEMO_TAG_VECTORS = DEMO.with_name("tag_vectors.npz")
-DEMO_SIGLIP_MEAN = DEMO.with_name("siglip_mean.npy")
-# With the mean of the demo's clip art, SigLIP's mean of photos has cosine 0.8, DINOv2's 0.05.
+# With an encoder's mean of the demo's clip art, its own mean of photos has cosine 0.8, and any
+# other encoder's about 0.
 _SAME_CONE = 0.5
+# While this share of the tags is shipped, the others are not worth a download.
+_MOSTLY_SHIPPED = 0.8
 
 
-def is_siglip(values: np.ndarray) -> bool:
-    """Whether unlabelled vectors are SigLIP's, which share a narrow cone whatever they show."""
-    if values.shape[1] != encoders.SIGLIP.width:
-        return False
+def demo_mean_file(encoder: Siglip) -> Path:
+    return DEMO.with_name(f"{encoder.name}_mean.npy")
+
+
+def siglip_behind(values: np.ndarray) -> Siglip | None:
+    """The SigLIP that made unlabelled vectors. Its vectors share a narrow cone."""
+    if values.shape[1] != SIGLIP2.width:
+        return None
     if not np.allclose(np.linalg.norm(values[:100], axis=1), 1, atol=0.01):
-        return False
-    ours, theirs = np.load(DEMO_SIGLIP_MEAN), values.mean(axis=0)
-    return bool(ours @ theirs > _SAME_CONE * np.linalg.norm(ours) * np.linalg.norm(theirs))
+        return None
+    theirs = values.mean(axis=0)
+    for encoder in (SIGLIP2, SIGLIP):
+        ours = np.load(demo_mean_file(encoder))
+        if ours @ theirs > _SAME_CONE * np.linalg.norm(ours) * np.linalg.norm(theirs):
+            return encoder
+    return None
 
 
-def text_vectors(tags: Sequence[str], model: NamedModel | None = None) -> dict[str, np.ndarray]:
+def text_vectors(tags: Sequence[str], model: Reader) -> dict[str, np.ndarray]:
     """The vector of each tag that has one.
 
     Without the text model those are the shipped ones alone, whatever the cache happens to hold.
     """
     shipped = _shipped_vectors(tags, model)
-    if not encoders.is_installed():
+    if _spares_download(tags, shipped):
+        if left := len(tags) - len(shipped):
+            say(f"Going on without the meaning of {counted(left, 'tag')}, to spare a download.")
         return shipped
     known = shipped | _cached_vectors(tags, model)
     if unread := [tag for tag in tags if tag not in known]:
-        name = model.name if model else "SigLIP"
-        say(f"Loading {name}'s text model to read {len(unread):,} of the tags, once.")
+        say(f"Loading {model.name}'s text model to read {len(unread):,} of the tags, once.")
         try:
-            vectors = (
-                model.encode_texts(text.prompts(unread)) if model else text.encode_tags(unread)
-            )
+            if isinstance(model, NamedModel):
+                vectors = model.encode_texts(text.prompts(unread))
+            else:
+                vectors = text.encode_tags(unread, model)
         except InputError as error:
             say(f"Going on without the meaning of the tags. {error}")
             return shipped
@@ -57,28 +74,33 @@ def text_vectors(tags: Sequence[str], model: NamedModel | None = None) -> dict[s
     return known
 
 
-def unread_tags(tags: Sequence[str], model: NamedModel | None = None) -> set[str]:
+def unread_tags(tags: Sequence[str], model: Reader) -> set[str]:
     """The tags that `text_vectors` would give to the text model."""
-    return (
-        set(tags).difference(_shipped_vectors(tags, model), _cached_vectors(tags, model))
-        if encoders.is_installed()
-        else set()
-    )
+    shipped = _shipped_vectors(tags, model)
+    if _spares_download(tags, shipped):
+        return set()
+    return set(tags).difference(shipped, _cached_vectors(tags, model))
 
 
-def _shipped_vectors(tags: Sequence[str], model: NamedModel | None) -> dict[str, np.ndarray]:
-    if model:
+def _spares_download(tags: Sequence[str], shipped: dict[str, np.ndarray]) -> bool:
+    if len(shipped) == len(tags):
+        return True
+    return len(shipped) >= _MOSTLY_SHIPPED * len(tags) and not SIGLIP2.weights.are_here
+
+
+def _shipped_vectors(tags: Sequence[str], model: Reader) -> dict[str, np.ndarray]:
+    if model is not SIGLIP2:
         return {}
     shipped = read_features(DEMO_TAG_VECTORS, "tags")
     rows = zip(shipped.names or (), shipped.descriptors[0].values, strict=True)
     return {tag: vector for tag, vector in rows if tag in tags}
 
 
-def _chunks(model: NamedModel | None) -> ChunkedCache:
-    return ChunkedCache("tags", text.VERSION, *(model.names if model else ()))
+def _chunks(model: Reader) -> ChunkedCache:
+    return ChunkedCache("tags", text.VERSION, *model.names)
 
 
-def _cached_vectors(tags: Sequence[str], model: NamedModel | None) -> dict[str, np.ndarray]:
+def _cached_vectors(tags: Sequence[str], model: Reader) -> dict[str, np.ndarray]:
     tag_of = {digest(tag): tag for tag in tags}
     return {
         tag_of[key]: vector

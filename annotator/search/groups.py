@@ -109,6 +109,6 @@ def groups_to_name(
 def _names(index: Index, rows: np.ndarray) -> tuple[str, ...]:
     if index.embeddings is None:
         return ()
-    words, vectors = everyday_words()
+    words, vectors = everyday_words(index.encoder)
     fits = vectors @ index.embeddings[rows].mean(axis=0)
     return tuple(words[at] for at in np.argsort(-fits, kind="stable")[:_NAMES])

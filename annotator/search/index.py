@@ -12,14 +12,12 @@ from scipy.special import expit
 
 from annotator.collection import Collection
 from annotator.errors import InputError
-from annotator.features import encoders
-from annotator.features.loading import Described, describe_files, siglip_name
+from annotator.features.loading import Described, describe_files, siglip_of
 from annotator.search.feedback import Feedback, feedback_on
-from annotator.search.phrases import Phrase, UsualFit, phrase_vector
+from annotator.search.phrases import Phrase, UsualFit, everyday_words, phrase_vector
 from annotator.search.projection import Projection
 from annotator.search.relevance import PIVOT, Relevance, calibrating_stretch, similarity
 from annotator.utils.blas import one_blas_thread
-from annotator.utils.resources import install_advice
 from annotator.utils.storable import storable
 from annotator.wording import option
 
@@ -93,12 +91,13 @@ class Index:
         self._recipe = described.recipe
         self.projection = Projection.fit(described.features)
         self.points = self.projection(described.features)
-        self.siglip = siglip_name(described)
+        self.siglip, self.encoder = siglip_of(described)
         self.embeddings: np.ndarray | None = None
-        if self.siglip:
+        if self.siglip and self.encoder:
             features = described.features
             self.embeddings = features.descriptors[features.names.index(self.siglip)].values
-            self.usual = UsualFit()(self.embeddings)
+            self.usual_fit = UsualFit(everyday_words(self.encoder)[1])
+            self.usual = self.usual_fit(self.embeddings)
         self._shuffled = np.random.default_rng(0).permutation(len(self.images))
 
     def search(
@@ -153,7 +152,8 @@ class Index:
         return Concept(phrase, relevance.stretched(stretch)), PIVOT + stretch * (logits - PIVOT)
 
     def _read(self, text: str) -> tuple[Phrase | None, np.ndarray]:
-        if self.embeddings is None or (vector := phrase_vector(text)) is None:
+        vector = phrase_vector(text, self.encoder) if self.encoder else None
+        if self.embeddings is None or vector is None:
             return None, np.zeros(len(self.images), np.float32)
         phrase = Phrase.fit(vector, self.embeddings, self.usual)
         return phrase, phrase(self.embeddings, self.usual)
@@ -162,10 +162,9 @@ class Index:
         if not text.strip():
             return "Give a tag or a phrase to search for."
         start = f"No image has the tag “{text}”, and"
-        if not encoders.is_installed():
-            what = "SigLIP" if self.embeddings is None else "more than the common words shipped"
-            return f"{start} finding it as a phrase needs {what}. Run {install_advice('deep')}."
-        return f"{start} finding it as a phrase needs SigLIP. Give {option('features', 'siglip')}."
+        if self.encoder:
+            return f"{start} it cannot be read as a phrase without SigLIP's text model."
+        return f"{start} finding it as a phrase needs SigLIP. Give {option('features', 'siglip2')}."
 
     def _sample(self, mask: np.ndarray, most: int) -> np.ndarray:
         return self._shuffled[mask[self._shuffled]][:most]

@@ -10,7 +10,8 @@ import numpy as np
 import snowballstemmer
 from scipy.special import logsumexp
 
-from annotator.features import encoders, text
+from annotator.features import text
+from annotator.features.encoders import SIGLIP2, Siglip, unit_rows
 from annotator.features.files import read_features
 from annotator.features.tag_vectors import DEMO_TAG_VECTORS
 from annotator.storage.cache import Cache, digest
@@ -23,10 +24,14 @@ _FILLERS = {"a", "an", "the", "of", "and", "with", "in", "on", "at", "picture", 
 
 
 @cache
-def everyday_words() -> tuple[list[str], np.ndarray]:
-    """The shipped subjects of pictures, and their text vectors."""
+def everyday_words(encoder: Siglip = SIGLIP2) -> tuple[list[str], np.ndarray]:
+    """The shipped subjects of pictures, and their text vectors, which are shipped for SigLIP 2."""
     stored = read_features(WORD_VECTORS, "words")
-    return list(stored.names or ()), stored.descriptors[0].values
+    words = list(stored.names or ())
+    if encoder is SIGLIP2:
+        return words, stored.descriptors[0].values
+    key = digest("words", text.VERSION, encoder.name, words)
+    return words, Cache().remember(key, lambda: text.encode_tags(words, encoder))
 
 
 def _words(phrase: str) -> list[str]:
@@ -52,25 +57,25 @@ def _shipped_vectors() -> tuple[dict[str, np.ndarray], dict[tuple[str, ...], np.
     return by_words, {_stems(name): by_words[name] for name in longest_first}
 
 
-def needs_text_model(phrase: str) -> bool:
-    """Whether `phrase_vector` would use SigLIP's text model, which takes a while to load."""
+def needs_text_model(phrase: str, encoder: Siglip) -> bool:
+    """Whether `phrase_vector` would use the text model, which takes a while to load."""
     words = " ".join(_words(phrase))
-    return bool(words) and encoders.is_installed() and words not in _shipped_vectors()[0]
+    is_shipped = encoder is SIGLIP2 and words in _shipped_vectors()[0]
+    return bool(words) and not is_shipped and encoder.weights.are_here
 
 
-def _encode_cached(phrase: str) -> np.ndarray:
-    key = digest("phrase", text.VERSION, phrase)
-    return Cache().remember(key, lambda: text.encode_phrase(phrase))
-
-
-def phrase_vector(phrase: str) -> np.ndarray | None:
-    """The phrase's text vector.
+def phrase_vector(phrase: str, encoder: Siglip = SIGLIP2) -> np.ndarray | None:
+    """The phrase's text vector. Nothing is downloaded for it.
 
     Without the text model, it is the mean of the shipped words in it, or None if one is not
     shipped.
     """
-    if needs_text_model(phrase):
-        return _encode_cached(phrase.strip().lower())
+    if needs_text_model(phrase, encoder):
+        phrase = phrase.strip().lower()
+        key = digest("phrase", text.VERSION, encoder.name, phrase)
+        return Cache().remember(key, lambda: text.encode_phrase(phrase, encoder))
+    if encoder is not SIGLIP2:
+        return None
     by_words, by_stems = _shipped_vectors()
     if (vector := by_words.get(" ".join(_words(phrase)))) is not None:
         return vector
@@ -78,7 +83,13 @@ def phrase_vector(phrase: str) -> np.ndarray | None:
     parts = [stems] if stems in by_stems else [(stem,) for stem in stems]
     if not stems or not all(part in by_stems for part in parts):
         return None
-    return encoders.unit_rows(np.mean([by_stems[part] for part in parts], axis=0))
+    return unit_rows(np.mean([by_stems[part] for part in parts], axis=0))
+
+
+def needs_download(phrase: str, encoder: Siglip) -> bool:
+    """Whether the phrase cannot be read until the encoder's weights have been fetched."""
+    is_absent = bool(_words(phrase)) and not encoder.weights.are_here
+    return is_absent and phrase_vector(phrase, encoder) is None
 
 
 @storable("UsualFit")

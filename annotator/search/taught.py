@@ -54,7 +54,7 @@ class TaughtTags:
         ]
         shares = unseen[columns] / collection.tag_counts[columns]
         siglip = features.names.index(index.siglip) if index.siglip else None
-        usual = None if siglip is None else UsualFit()
+        usual = None if siglip is None else index.usual_fit
         return TaughtTags(columns, shares, concepts, index.projection, features[:1], siglip, usual)
 
     @one_blas_thread()

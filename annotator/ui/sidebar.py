@@ -48,7 +48,7 @@ def choose(*, look_for_changes: bool) -> tuple[SharedCollection, Specs, str]:
             "Features",
             list(choices),
             "features",
-            help="The numbers that stand for each picture. dinov2 and siglip are pretrained "
+            help="The numbers that stand for each picture. siglip2 and dinov2 are pretrained "
             "networks; classic is the papers' colour, texture and shape descriptors. Those that "
             "did not come with the collection are computed once, which can take minutes.",
         )

@@ -1,6 +1,6 @@
 """Progress of long work, reported to whoever listens: a terminal, a page, or nobody."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol, TypeVar
@@ -33,6 +33,25 @@ def say(message: str) -> None:
     """Tell the user of a choice made for them, or of something left out."""
     if listener := _listener.get():
         listener.say(message)
+
+
+@contextmanager
+def reporting(task: str) -> Iterator[Callable[[int, int], None]]:
+    """A function by which any thread reports the steps done and in all. Each is a checkpoint."""
+    listener, last = _listener.get(), (0, 0)
+
+    def report(done: int, total: int) -> None:
+        nonlocal last
+        checkpoint()
+        if listener and last[0] < done < total:
+            last = done, total
+            listener.advance(task, done, total)
+
+    try:
+        yield report
+    finally:
+        if listener and (total := last[1]):
+            listener.advance(task, total, total)
 
 
 def track(items: Iterable[Item], task: str, total: int | None = None) -> Iterator[Item]:

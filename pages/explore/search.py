@@ -1,11 +1,10 @@
 import numpy as np
 import streamlit as st
 
-from annotator.features import encoders
 from annotator.review.edits import machine_tagged, rows_with
 from annotator.review.steps import Decide
 from annotator.search.index import Candidates, Index, NothingToGoByError
-from annotator.search.phrases import needs_text_model
+from annotator.search.phrases import needs_download, needs_text_model
 from annotator.ui import editing, indexing
 from annotator.ui.explore import retrieval, teaching
 from annotator.ui.session import state, transfer
@@ -32,8 +31,13 @@ upload = example_files().get(asked.example or "")
 
 def ranking(index: Index, tag: str, phrase: str) -> Candidates:
     """Rank the images. With nothing to go by, end the page and say how to get something."""
-    if index.siglip and needs_text_model(phrase):
-        view.wait(view.shared.searching.text_model())
+    if index.encoder and needs_download(phrase, index.encoder):
+        label = f"Download the text model ({index.encoder.weights.size}) to read any phrase"
+        if st.button(label, icon=":material/download:"):
+            view.wait(view.shared.searching.text_model(index.encoder))
+            st.rerun()
+    if index.encoder and needs_text_model(phrase, index.encoder):
+        view.wait(view.shared.searching.text_model(index.encoder))
     examples = [example] if example in index.row_of and not asked.teach else []
     try:
         return index.search(collection, tag, examples, phrase=phrase)
@@ -42,14 +46,14 @@ def ranking(index: Index, tag: str, phrase: str) -> Candidates:
             return view.wait(view.shared.searching.like(index, upload.file))
         if example and not asked.teach:
             elements.nothing_here("This image has no features, or not yet.")
-        if index.siglip or not (encoders.is_installed() or "siglip" in collection.features):
+        if index.siglip:
             elements.nothing_here(plain(error))
         st.info(
             f"No image has the tag “{plain(tag)}”. SigLIP's features can find any phrase. Unless "
             "they came with the collection, they are computed once, and you can search meanwhile."
         )
         st.button(
-            "Use SigLIP", type="primary", on_click=state.change, kwargs={"features": "siglip"}
+            "Use SigLIP", type="primary", on_click=state.change, kwargs={"features": "siglip2"}
         )
         st.stop()
 

@@ -27,8 +27,8 @@ def require_extractors() -> None:
     if registry.is_encoder(lacking[0]):
         st.info(
             f"New images need the **{plain(lacking[0])}** encoder, which is not installed. "
-            f"To get it, run {install_advice('deep')} and restart. Or use the classic "
-            "descriptors, which need nothing more but take minutes to compute the first time."
+            f"To get it, run {install_advice('deep')} and restart. Or use features that "
+            "need no extra, which take minutes to compute the first time."
         )
     else:
         st.info(
@@ -36,7 +36,7 @@ def require_extractors() -> None:
             "for new images. Learn from features that Annotator computes itself."
         )
     with st.container(horizontal=True):
-        for name in registry.offered():
+        for name in registry.OFFERED:
             st.button(f"Use {name}", on_click=state.change, kwargs={"features": name})
     st.stop()
 

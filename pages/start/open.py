@@ -7,6 +7,7 @@ import streamlit as st
 
 from annotator.collection import ReadOptions
 from annotator.features import registry
+from annotator.features.loading import default_specs
 from annotator.formats.registry import READERS
 from annotator.ui.session import sources, state
 from annotator.ui.session.recent import Recent, forget, recent_collections, remember
@@ -73,7 +74,7 @@ def option_fields(source: str, saved: ReadOptions) -> None:
 
 
 def preview(saved: Recent, options: ReadOptions) -> None:
-    source, features = saved.source, sources.kept_features(saved, options)
+    source, features = saved.source, saved.features
     attempt = st.session_state.setdefault("attempt", uuid.uuid4())
     collection = wait(sources.preview(source, options, attempt))
     st.subheader(f"Read as {collection.format}", anchor=False)
@@ -88,12 +89,11 @@ def preview(saved: Recent, options: ReadOptions) -> None:
     facts(collection)
     # Another reading may have another default, so the box starts anew.
     features_key = f"features of {source} as {collection.format}"
-    offered = registry.offered(for_text=collection.origin.started_untagged)
     with elements.toolbar():
         st.multiselect(
             "Features",
-            list(dict.fromkeys([*features, *collection.features, *offered])),
-            features or sources.usual_features(collection),
+            list(dict.fromkeys([*features, *collection.features, *registry.OFFERED])),
+            features or default_specs(collection),
             key=features_key,
             accept_new_options=True,
             select_all=False,

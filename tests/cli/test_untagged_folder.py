@@ -17,8 +17,7 @@ def encoded(monkeypatch):
         rows = np.array([np.ravel(one.resize((16, 16))) for one in images], np.float32) - 128
         return [Descriptor(self.name, encoders.unit_rows(rows))]
 
-    monkeypatch.setattr(encoders, "is_installed", lambda: True)
-    monkeypatch.setattr(encoders.Encoder, "describe", describe)
+    monkeypatch.setattr(encoders.Siglip, "describe", describe)
     monkeypatch.setattr(encoders.Encoder, "network", lambda self: None)
     return names
 
@@ -44,7 +43,7 @@ def test_it_says_what_to_do_first_before_it_encodes(command, annotator, photos, 
 def test_only_new_photos_are_encoded(annotator, photos, encoded, scene, tmp_path):
     scene(0).save(photos / "copy.png")
     assert json.loads(annotator("audit", photos, "--json").out)["duplicates"] == 1
-    assert encoded == ["siglip"] * 9
+    assert encoded == ["siglip2"] * 9
     (tmp_path / "answers.csv").write_text("image,tag,present\n1.jpg,food,yes\n2.jpg,food,no\n")
     assert annotator("decide", photos, "answers.csv").code == 0
     assert "at least 10 images" in annotator("evaluate", photos).err
@@ -52,4 +51,4 @@ def test_only_new_photos_are_encoded(annotator, photos, encoded, scene, tmp_path
     moved = photos.rename(tmp_path / "archive")
     scene(20).save(moved / "new.jpg")
     assert annotator("bad-images", moved).code == 0
-    assert encoded == ["siglip"] * 10
+    assert encoded == ["siglip2"] * 10

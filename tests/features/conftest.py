@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from annotator.features import encoders
+from annotator.features import deep
 from annotator.features.classic import Classic
 from annotator.formats.files import read_collection
-from annotator.utils.memo import Memo
 
 
 class Album:
@@ -50,10 +49,9 @@ def computed(monkeypatch):
 
 @pytest.fixture
 def without_torch(monkeypatch):
-    monkeypatch.setattr(encoders, "is_installed", lambda: False)
-    monkeypatch.setattr(encoders, "_networks", Memo())
+    monkeypatch.setattr(deep, "is_installed", lambda: False)
 
 
 @pytest.fixture
 def with_torch(require):
-    require(encoders.is_installed(), "the deep extra")
+    require(deep.is_installed(), "the deep extra")

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from annotator import metrics
+from annotator.features.encoders import SIGLIP, SIGLIP2
 from annotator.features.loading import load_features, tag_vectors
-from annotator.features.tag_vectors import is_siglip
+from annotator.features.tag_vectors import siglip_behind
 from annotator.formats.files import read_collection
 from annotator.utils.resources import DEMO
 from data.build_demo import is_usable, keywords
@@ -29,12 +30,12 @@ def test_the_tags_keep_their_real_gaps(demo):
     assert 0.3 < np.mean(lacking) < 0.5
 
 
-def test_features_and_tag_vectors_need_no_torch(demo, without_torch):
+def test_features_and_tag_vectors_need_no_download(demo):
     described = load_features(demo)
-    assert described.recipe.names == ("dinov2", "siglip") and not described.collection.skipped
+    assert described.recipe.names == ("dinov2", "siglip2") and not described.collection.skipped
     name, vectors = tag_vectors(described)
     scores = described.features.descriptors[1].values @ vectors.T
-    assert name == "siglip" and vectors.any(axis=1).all()
+    assert name == "siglip2" and vectors.any(axis=1).all()
     assert metrics.mean_average_precision(demo.labels, scores) > 0.25  # chance is 0.02
     edited = described._replace(collection=demo.with_tags([["bird", "never seen"]]))
     assert tag_vectors(edited)[1].any(axis=1).tolist() == [True, False]
@@ -43,8 +44,10 @@ def test_features_and_tag_vectors_need_no_torch(demo, without_torch):
 def test_siglip_files_are_recognised_by_their_content(shared_data):
     siglip = np.load(shared_data / "corel5k" / "siglip-base.npy").astype(np.float32)
     dinov2 = np.load(shared_data / "corel5k" / "dinov2-small.npy").astype(np.float32)
-    assert is_siglip(siglip) and is_siglip(siglip[:10])
-    assert not any(map(is_siglip, [dinov2, 20 * siglip, siglip[:, ::-1], siglip[:, :512]]))
+    siglip2 = np.load(shared_data / "coco" / "siglip2.npz")["features"].astype(np.float32)
+    assert siglip_behind(siglip) is siglip_behind(siglip[:10]) is SIGLIP
+    assert siglip_behind(siglip2) is siglip_behind(siglip2[:10]) is SIGLIP2
+    assert not any(map(siglip_behind, [dinov2, 20 * siglip, siglip[:, ::-1], siglip[:, :512]]))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 import io
 import os
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from annotator import open_collection
 from annotator.collection import Skipped
@@ -11,8 +13,15 @@ from annotator.errors import InputError
 from annotator.features import registry
 from annotator.features.classic import Classic
 from annotator.features.descriptor import Descriptor
-from annotator.features.loading import check_images, describe_files, features_so_far, load_features
+from annotator.features.loading import (
+    Recipe,
+    check_images,
+    describe_files,
+    features_so_far,
+    load_features,
+)
 from annotator.images import open_image
+from annotator.review.recognition.image_data import picture_key
 from annotator.storage import chunks
 from annotator.storage.cache import Cache
 from annotator.storage.thumbnails import thumbnail
@@ -47,7 +56,7 @@ def test_a_moved_and_reordered_collection_computes_nothing(album, computed):
 def test_unchanged_files_are_not_read_again(album, monkeypatch):
     collection = album.add(5)
     before = values(collection)
-    monkeypatch.setattr(chunks.hashlib, "file_digest", lambda *_: pytest.fail("read again"))
+    monkeypatch.setattr(chunks.hashlib, "sha256", lambda *_: pytest.fail("read again"))
     np.testing.assert_array_equal(values(collection), before)
 
 
@@ -131,6 +140,7 @@ class Learner:
     """Learns the very images that it is shown."""
 
     name, names, version, longest_side, sample_size = "rgb", ("rgb",), 1, 64, 12
+    preview_side = None
 
     def learn(self, images):
         return {"seen": np.array([np.asarray(image) for image in images])}
@@ -210,3 +220,27 @@ def test_features_so_far_are_those_of_the_finished_images(tmp_path):
     so_far = features_so_far(collection, ["rgb"])
     assert so_far.collection.images == ready.collection.images
     np.testing.assert_array_equal(so_far.features, ready.features)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+def test_keywords_in_a_photo_change_nothing_but_turning_it_does(
+    suffix, scene, tmp_path, computed, require
+):
+    require(shutil.which("exiftool"), "exiftool")
+    scene(0).save(file := tmp_path / f"photo.{suffix}")
+    for change, total in [("-Subject=cat", 1), ("-XPKeywords=dog", 1), ("-Orientation#=3", 2)]:
+        describe_files([file], Recipe(("rgb",)))
+        before = file.read_bytes()
+        subprocess.run(["exiftool", "-q", "-overwrite_original", change, file], check=True)
+        describe_files([file], Recipe(("rgb",)))
+        assert file.read_bytes() != before and len(computed) == total
+
+
+def test_one_changed_pixel_or_a_colour_profile_makes_another_picture(tmp_path):
+    picture, keys = Image.effect_noise((600, 600), 40), set()
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes()
+    for value, options in [(0, {}), (255, {}), (255, {"icc_profile": profile})]:
+        picture.putpixel((0, 150), value)
+        picture.save(tmp_path / "a.tif", **options)
+        keys.add(picture_key(tmp_path / "a.tif"))
+    assert len(keys) == 3

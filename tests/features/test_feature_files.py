@@ -141,7 +141,7 @@ def test_tagprop_descriptors_get_their_papers_distances(album):
 
 
 def test_a_file_is_not_taken_for_an_encoder_by_its_name(album, without_torch):
-    assert default_specs(album.add(6)) == ["classic"]
+    assert default_specs(album.add(6)) == ["siglip2"]
     (album.folder / "features").mkdir()
     np.savez(album.folder / "features" / "dinov2.npz", names=NAMES, features=VALUES)
     collection, _, recipe = load_features(album.read())

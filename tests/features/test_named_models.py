@@ -1,6 +1,7 @@
 """Tiny models with random weights, in folders and in a stand-in for the Hub's cache."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from annotator.features.loading import (
     describe_files,
     load_features,
     needs_text_model,
-    siglip_name,
+    siglip_of,
     tag_vectors,
 )
 from annotator.ui.session.recent import recent_collections, remember
@@ -131,7 +132,7 @@ def test_tags_are_read_by_the_models_own_text_tower_once(saved, album):
 
     folder, model = saved("siglip")
     described = load_features(album.add(8), [folder])
-    assert needs_text_model(described) and siglip_name(described) is None
+    assert needs_text_model(described) and siglip_of(described) == (None, None)
     name, vectors = tag_vectors(described)
     assert name == described.features.names[0] and not needs_text_model(described)
     for tag, vector in zip(described.collection.tags, vectors, strict=True):
@@ -212,23 +213,24 @@ def test_unusable_folders_are_refused_with_the_cause(saved, album, damage, messa
 
 
 @pytest.mark.parametrize(
-    ("stated", "is_siglip"),
+    ("stated", "expected"),
     [
-        (None, True),
-        ("google/siglip-base-patch16-224", True),
-        ("google/siglip2-base-patch16-224", False),
-        ("my own network", False),
+        (None, encoders.SIGLIP2),
+        ("google/siglip2-base-patch16-224", encoders.SIGLIP2),
+        ("google/siglip-base-patch16-224", encoders.SIGLIP),
+        ("google/siglip2-base-patch16-256", None),
+        ("my own network", None),
     ],
 )
 def test_only_a_file_that_states_no_encoder_is_guessed_at(
-    without_torch, album, tmp_path, stated, is_siglip
+    without_torch, album, tmp_path, stated, expected
 ):
     noise = np.random.default_rng(0).normal(size=(6, 768)) / 100
-    vectors = encoders.unit_rows(np.load(DEMO.with_name("siglip_mean.npy")) + noise)
+    vectors = encoders.unit_rows(np.load(DEMO.with_name("siglip2_mean.npy")) + noise)
     np.savez(tmp_path / "siglip.npz", features=vectors, **({"encoder": stated} if stated else {}))
     described = load_features(album.add(6), [tmp_path / "siglip.npz"])
-    assert (siglip_name(described) is not None) == is_siglip
-    assert (tag_vectors(described) is not None) == is_siglip
+    assert siglip_of(described)[1] is expected
+    assert (tag_vectors(described) is not None) == (expected is encoders.SIGLIP2)  # Shipped
 
 
 def test_a_file_gets_the_text_of_the_hub_model_that_it_states(hub, saved, album, tmp_path):
@@ -260,3 +262,17 @@ def test_without_the_extra(without_torch, album):
     assert not registry.can_compute(f"someone/tiny@{FIRST}")
     with pytest.raises(InputError, match=r"someone/tiny needs PyTorch.*\[deep\]"):
         load_features(album.add(2), ["someone/tiny"])
+
+
+def test_the_callers_thread_count_is_left_as_it_was(saved, album):
+    import torch
+
+    folder, before = saved()[0], torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        load_features(album.add(20), [folder])
+        named_models.NamedModel.of(str(folder)).describe([Image.new("RGB", (40, 30))], {})
+        with ThreadPoolExecutor(1) as fresh:
+            assert torch.get_num_threads() == fresh.submit(torch.get_num_threads).result() == 3
+    finally:
+        torch.set_num_threads(before)

@@ -46,6 +46,7 @@ class Windowed:
     """Its vector of an image is that of the first window."""
 
     name, names, version, longest_side, sample_size = "rgb", ("rgb",), 1, 64, 0
+    preview_side = None
 
     def describe(self, images, learned):
         vectors = np.concatenate([windows(image.getpixel((0, 0))) for image in images])

@@ -31,7 +31,7 @@ def study(tmp_path):
     Y = random.random((IMAGES, 4)) < 0.3
     Y[np.arange(IMAGES), np.arange(IMAGES) % 3] = True
     vectors = Y @ random.normal(size=(4, 768)) + 12 * random.normal(size=(IMAGES, 768))
-    vectors = encoders.unit_rows(np.load(DEMO.with_name("siglip_mean.npy")) + vectors / 600)
+    vectors = encoders.unit_rows(np.load(DEMO.with_name("siglip2_mean.npy")) + vectors / 600)
     np.save(tmp_path / "vectors.npy", vectors)
     np.save(tmp_path / "counts.npy", random.poisson(10 + Y.repeat(26, axis=1)))
 
@@ -54,14 +54,13 @@ def text_model(monkeypatch):
     class TextModel:
         is_online, calls = True, 0
 
-        def __call__(self, tags):
+        def __call__(self, tags, encoder):
             self.calls += 1
             if not self.is_online:
                 raise InputError("Could not download it.")
             rows = [np.random.default_rng(list(tag.encode())).normal(size=768) for tag in tags]
             return encoders.unit_rows(np.array(rows, np.float32))
 
-    monkeypatch.setattr(encoders, "is_installed", lambda: True)
     monkeypatch.setattr(text, "encode_tags", TextModel())
     return text.encode_tags
 
@@ -170,13 +169,9 @@ def test_a_failed_download_is_not_taken_for_the_result(study, text_model):
     assert results() == expected
 
 
-@pytest.mark.parametrize("cause", ["offline", "not installed"])
-def test_without_the_text_model_the_cache_gives_no_tag_a_meaning(
-    study, text_model, monkeypatch, cause
-):
+def test_without_the_text_model_the_cache_gives_no_tag_a_meaning(study, text_model):
     assert study(tags=3).tag_vectors[1].any(axis=1).all()
     text_model.is_online = False
-    monkeypatch.setattr(encoders, "is_installed", lambda: cause == "offline")
     assert study().tag_vectors[1].any(axis=1).tolist() == [True, False, False, False]
 
 

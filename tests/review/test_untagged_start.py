@@ -4,18 +4,12 @@ import pytest
 
 from annotator import open_collection
 from annotator.collection import ReadOptions
-from annotator.features import encoders
 from annotator.features.loading import default_specs
 from annotator.review.opening import open_review
 from annotator.review.steps import Move, Suggest
 from annotator.ui.session import sources
 from annotator.writeback import exporting
 from annotator.writeback.exporting import ExportOptions
-
-
-@pytest.fixture(autouse=True)
-def deep(monkeypatch):
-    monkeypatch.setattr(encoders, "is_installed", lambda: True)
 
 
 @pytest.fixture
@@ -44,7 +38,7 @@ def held_out(collection):
 @pytest.mark.parametrize("export", ["xmp", "txt", "csv"])
 def test_siglip_and_the_review_outlast_an_export_and_a_move(export, fill, tmp_path):
     folder = fill(tmp_path / "photos")
-    assert default_specs(open_collection(folder)) == ["siglip"]
+    assert default_specs(open_collection(folder)) == ["siglip2"]
     log = open_review(folder)
     log.decide([("0.jpg", "cat", True), ("1.jpg", "cat", False)])
     log.record(Suggest([("2.jpg", "cat", True)]))
@@ -54,11 +48,11 @@ def test_siglip_and_the_review_outlast_an_export_and_a_move(export, fill, tmp_pa
     # A folder is read as it was reviewed, and a mark keeps a machine tag from counting.
     counts = {"csv": [], "txt": [], "xmp": [1]}[export]
     assert open_collection(folder, original=True).tag_counts.tolist() == counts
-    assert default_specs(sources.preview(str(folder), ReadOptions(), 0).result()) == ["siglip"]
+    assert default_specs(sources.preview(str(folder), ReadOptions(), 0).result()) == ["siglip2"]
     moved = shutil.copytree(folder, tmp_path / "disk" / "archive")
     shutil.rmtree(folder)
     collection = open_collection(moved)
-    assert list(sources.feature_choices(collection, ())) == ["siglip", "dinov2", "classic"]
+    assert list(sources.feature_choices(collection, ())) == ["siglip2", "dinov2", "classic"]
     assert collection.verdicts == {"cat": {"0.jpg": True, "1.jpg": False}}
     assert list(collection.machine_tags) == ["2.jpg"]
     assert not collection.is_fully_tagged.any()
@@ -67,7 +61,7 @@ def test_siglip_and_the_review_outlast_an_export_and_a_move(export, fill, tmp_pa
 def test_a_tagged_collection_keeps_its_default_when_its_tags_are_removed(tmp_path):
     file = write_list(tmp_path / "tags.csv", 1)
     open_review(file).decide([("0.jpg", "a", False)])
-    assert default_specs(open_collection(file)) == ["dinov2"]
+    assert default_specs(open_collection(file)) == ["siglip2"]
 
 
 def test_the_review_goes_to_the_same_pictures_and_not_to_namesakes(fill, tmp_path):

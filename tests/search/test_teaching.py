@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from annotator import Descriptor, Features, InputError, learn, load_model, open_collection
-from annotator.features import encoders
 from annotator.features.loading import load_features
 from annotator.pipeline.model_file import save_model
 from annotator.pipeline.study import Study
@@ -133,19 +132,18 @@ def test_the_command_leaves_out_what_is_tagged_or_decided(archive, annotator, tm
     assert refused.code == 2 and "No image has the tag “Rex”" in refused.err
 
 
-def test_the_demo_answers_common_words_without_the_extra(monkeypatch):
-    monkeypatch.setattr(encoders, "is_installed", lambda: False)
+def test_the_demo_answers_common_words_without_a_download():
     described = load_features(open_collection("demo"))
     index, collection = Index(described), described.collection
     for phrase, part in (("Guitars", "guitar"), ("a red apple", "apple")):
         found = index.search(collection, phrase)
         assert found.knows_text and part in " ".join(index.images[row] for row in found.rows[:3])
-    with pytest.raises(InputError, match="pip install"):
+    with pytest.raises(InputError, match="without SigLIP's text model"):
         index.search(collection, "xylophone")
 
 
 def test_a_name_that_misleads_is_ignored():
-    described = load_features(open_collection("demo"), ["siglip"])
+    described = load_features(open_collection("demo"), ["siglip2"])
     index, collection = Index(described), described.collection
     guitars = [index.images[row] for row in index.search(collection, "guitar").rows[:3]]
     named, unnamed = (index.search(collection, name, guitars) for name in ("penguin", ""))

@@ -17,7 +17,7 @@ SUBJECTS = {"fruit": 40, "smiley": 24, "insect": 20, "boat": 12}
 @pytest.fixture
 def archive(tmp_path):
     """Some of the demo's drawings with their SigLIP vectors, and what each shows."""
-    demo, features, _ = load_features(open_collection("demo", original=True), ["siglip"])
+    demo, features, _ = load_features(open_collection("demo", original=True), ["siglip2"])
     folder, shows, rows = tmp_path / "archive", {}, []
     folder.mkdir()
     for subject, count in SUBJECTS.items():
@@ -26,7 +26,7 @@ def archive(tmp_path):
             shutil.copy(demo.files[row], folder / name)
             shows[name], rows = subject, [*rows, row]
     vectors = features.descriptors[0].values[rows]
-    write_features(tmp_path / "siglip.npz", list(shows), vectors, "siglip")
+    write_features(tmp_path / "siglip.npz", list(shows), vectors, "siglip2")
     return folder, shows
 
 

@@ -144,11 +144,11 @@ def test_an_option_of_the_command_leaves_the_saved_ones(tab, small):
     assert recent_collections()[0].options == ReadOptions(tag_separator="space", encoding="utf-8")
 
 
-def test_without_the_encoder_the_page_says_how_to_get_it_and_offers_classic(tab, monkeypatch):
-    monkeypatch.setattr("annotator.features.encoders.is_installed", lambda: False)
+def test_without_the_encoder_the_page_says_how_to_get_it_and_offers_others(tab, monkeypatch):
+    monkeypatch.setattr("annotator.features.registry.can_compute", lambda name: False)
     page = tab("explore/tag", "demo")
     assert f"{sys.executable} -m pip install -e '{APP.parent}[deep]'" in page.says
-    assert [button.label for button in page.button] == ["Use classic"]
+    assert [button.label for button in page.button] == ["Use siglip2", "Use dinov2", "Use classic"]
 
 
 def test_a_feature_file_of_the_wrong_length_gives_one_message(tab, tmp_path):

@@ -13,10 +13,9 @@ AS_ALBUMS, AS_TAGS = "Read the folders as albums", "Read each folder as a tag"
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """Two classic descriptors stand in for the encoders: one for tags, and one for phrases."""
-    monkeypatch.setattr(
-        registry, "offered", lambda for_text=False: ["hsv", "rgb"] if for_text else ["rgb", "hsv"]
-    )
+    """Classic descriptors stand in for the encoders."""
+    monkeypatch.setattr(registry, "DEFAULT", "rgb")
+    monkeypatch.setattr(registry, "OFFERED", ("rgb", "hsv"))
 
     def make(*names):
         for at in range(12):
@@ -43,16 +42,15 @@ def test_overview_switches_the_reading_in_one_click_and_it_is_remembered(tab, fo
     page = tab("start/overview", source)
     assert read(page) == ("folders", ("Family", "Rome"), ("rgb",))
     page.session_state["view"].shared.log.decide([("Rome/IMG_0.jpg", "ruin", True)])
-    assert read(page.press(AS_ALBUMS)) == ("photos", (), ("hsv",))
+    assert read(page.press(AS_ALBUMS)) == ("photos", (), ("rgb",))
     for other in (zoo, source):
         page.selectbox(key="collection").set_value(str(other))
         page.draw()
-    assert read(page) == ("photos", (), ("hsv",))
+    assert read(page) == ("photos", (), ("rgb",))
     restart()
     page = tab("start/overview", source)
-    assert read(page) == ("photos", (), ("hsv",))
-    # The pictures are described already, so the way back keeps their features.
-    assert read(page.press(AS_TAGS)) == ("folders", ("Family", "Rome", "ruin"), ("hsv",))
+    assert read(page) == ("photos", (), ("rgb",))
+    assert read(page.press(AS_TAGS)) == ("folders", ("Family", "Rome", "ruin"), ("rgb",))
 
 
 def test_albums_keep_their_decisions_while_the_folders_are_read_as_tags(tab, folder):
@@ -62,7 +60,7 @@ def test_albums_keep_their_decisions_while_the_folders_are_read_as_tags(tab, fol
     assert read(page.press(AS_ALBUMS))[1] == ("ruin",)
 
 
-@pytest.mark.parametrize(("before", "after"), [(None, "hsv"), ("rgb", "hsv"), ("lab", "lab")])
+@pytest.mark.parametrize(("before", "after"), [(None, "rgb"), ("hsv", "hsv"), ("lab", "lab")])
 def test_open_offers_the_other_reading_with_its_features(tab, folder, before, after):
     source = folder("Rome", "Family")
     if before:

@@ -42,8 +42,7 @@ def test_a_new_subject_is_named_and_then_given_to_the_rest(tab, partly):
     assert {card["image"] for card in page.cards} == {f"{n}.png" for n in range(60, 90)} - {*shown}
 
 
-def test_a_phrase_needs_siglip_but_an_example_does_not(tab, partly, monkeypatch):
-    monkeypatch.setattr("annotator.features.encoders.is_installed", lambda: True)
+def test_a_phrase_needs_siglip_but_an_example_does_not(tab, partly):
     page = tab("explore/search", partly, q="train")
     assert "Use SigLIP" in [button.label for button in page.button] and not page.cards
     page.visit("explore/search", like="70.png").text_input(key="new tag").set_value("Rex")

@@ -11,7 +11,7 @@ import snowballstemmer
 from annotator.tags import tag_key
 
 SPELLING, STEM, MEANING = "spelling", "stem", "meaning"
-# SigLIP's texts lie close together: `cat` and `dog` have a cosine of 0.92, `sea` and `ocean` 0.97.
+# SigLIP's texts lie close together: `cat` and `dog` have a cosine of 0.94, `sea` and `ocean` 0.98.
 _SAME_MEANING = 0.96
 
 

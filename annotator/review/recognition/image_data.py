@@ -8,13 +8,16 @@ import io
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from annotator.errors import InputError
 from annotator.images import undecoded
+from annotator.storage.chunks import content_key
+from annotator.utils import heif
 from annotator.utils.camera_raw import first_directory, is_raw
 
 # Stored digests depend on all that follows, so it cannot change.
@@ -38,6 +41,26 @@ def image_digest(file: Path) -> str | None:
     except (OSError, ValueError):
         return None
     return digest.hexdigest() if size else None
+
+
+def picture_key(file: Path) -> str | None:
+    """A digest of all that decides how the picture looks, but not of its keywords.
+
+    Where the two cannot be told apart, it is of the whole file. None if that cannot be read.
+    """
+    if is_raw(file.name):
+        return content_key(file)
+    with suppress(InputError), undecoded(file) as image, file.open("rb") as stream:
+        # Not the PNG plugin's method, which would decode the picture to look behind it.
+        turn = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        looks = [image.info.get(one) for one in ("icc_profile", "transparency")]
+        digest = hashlib.sha256(ascii([image.size, image.mode, turn, looks]).encode())
+        size = stream.seek(0, os.SEEK_END)
+        if spans := _image_spans(stream, size, False):
+            for offset, length in spans:
+                digest.update(_read(stream, offset, min(length, size)))
+            return digest.hexdigest()[:32]
+    return content_key(file)
 
 
 def _read(stream: BinaryIO, offset: int, length: int) -> bytes:
@@ -115,23 +138,12 @@ def _strips(fields: Image.Exif) -> list[Span]:
     return list(zip(offsets, lengths, strict=True))
 
 
-def _boxes(stream: BinaryIO, at: int, end: int) -> Iterator[tuple[bytes, int, int]]:
-    """The kind of each ISO media box, and where its content starts and ends."""
-    while at < end:
-        length, kind = struct.unpack(">I4s", _read(stream, at, 8))
-        if length < 8:  # It runs to the end, or is of a size that only the media data reaches.
-            length = int.from_bytes(stream.read(8)) if length == 1 else end - at
-        yield kind, at + 8, at + length
-        at += max(length, 8)
-
-
 def _heif(stream: BinaryIO, size: int) -> Iterator[Span]:
     """HEIC and AVIF keep metadata among the image data; a table says which item is where."""
-    start, end = {kind: span for kind, *span in _boxes(stream, 0, size)}[b"meta"]
-    boxes = {kind: span for kind, *span in _boxes(stream, start + 4, end)}
+    boxes = heif.meta_boxes(stream, size)
     start, end = boxes[b"iinf"]
     metadata = set()
-    for _, at, _ in _boxes(stream, start + (8 if _read(stream, start, 1)[0] else 6), end):
+    for _, at, _ in heif.boxes(stream, start + (8 if _read(stream, start, 1)[0] else 6), end):
         layout = ">4xH2x4s" if _read(stream, at, 1)[0] == 2 else ">4xI2x4s"
         item, kind = struct.unpack_from(layout, _read(stream, at, 14))
         if kind in (b"Exif", b"mime"):

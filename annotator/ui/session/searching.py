@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from annotator.collection import Collection
 from annotator.features import text
+from annotator.features.encoders import Siglip
 from annotator.features.extraction import COMPUTING
 from annotator.features.loading import Described, features_so_far
 from annotator.ui.session.jobs import Job, Jobs
@@ -79,8 +80,9 @@ class Searching:
 
         return self._quick(("groups", index), "Finding groups", lambda: Dendrogram(index.points))
 
-    def text_model(self) -> Job[object]:
-        return self._quick(("text model",), "Loading the text model, once", text.resident_model)
+    def text_model(self, encoder: Siglip) -> Job[object]:
+        key, title = ("text model", encoder.name), "Loading the text model, once"
+        return self._quick(key, title, lambda: text.resident_model(encoder))
 
     def like(self, index: Index, file: Path) -> Job[Candidates]:
         return self._quick((index, file), "Reading the example", lambda: index.search_like(file))

@@ -10,8 +10,6 @@ from pathlib import Path
 from annotator.collection import Collection, ReadOptions
 from annotator.features import registry
 from annotator.features.loading import default_specs
-from annotator.formats.photos import xmp_sidecars
-from annotator.formats.registry import reader_named
 from annotator.review.opening import source_path
 from annotator.review.recognition.earlier_reading import read_as_reviewed
 from annotator.review.recognition.identity import as_known
@@ -56,33 +54,17 @@ def with_saved(source: str, options: ReadOptions, features: tuple[str, ...] = ()
     last = saved_entry(source) or Recent(source, options, features)
     given = {name: value for name, value in vars(options).items() if value is not None}
     options = replace(last.options, **given)
-    return Recent(source, options, features or kept_features(last, options))
-
-
-def kept_features(last: Recent, options: ReadOptions) -> tuple[str, ...]:
-    """The features to go on with under other `options`; none to leave that to the collection.
-
-    Those that were only the default for tags do not pass to photos, which are searched by phrase.
-    """
-    becomes_photos = reader_named(options) is xmp_sidecars.FORMAT is not reader_named(last.options)
-    return () if becomes_photos and [*last.features] == registry.offered()[:1] else last.features
-
-
-def usual_features(collection: Collection) -> tuple[str, ...]:
-    """The default. Photos that were asked to be read so get it for phrases, keywords or not."""
-    is_asked = reader_named(collection.origin.options) is xmp_sidecars.FORMAT
-    return tuple(default_specs(collection, for_text=is_asked))
+    return Recent(source, options, features or last.features)
 
 
 def read_as(entry: Recent, format: str, specs: tuple[str, ...]) -> Recent:
     """The entry of a collection that now has the features `specs`, in another format."""
-    options = replace(entry.options, input_format=format)
-    return Recent(entry.source, options, kept_features(entry._replace(features=specs), options))
+    return Recent(entry.source, replace(entry.options, input_format=format), specs)
 
 
 def remember_features(entry: Recent, collection: Collection, specs: tuple[str, ...]) -> None:
     """Have the collection open with these, unless that would lose some that had to be typed."""
-    if set(entry.features) <= {*collection.features, *registry.offered()}:
+    if set(entry.features) <= {*collection.features, *registry.OFFERED}:
         remember(*entry._replace(features=specs))
 
 
@@ -113,9 +95,8 @@ def short_names(sources: Names[str]) -> dict[str, str]:
 
 def feature_choices(collection: Collection, asked: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     """Sets of features by label, first the one that the collection was opened with."""
-    first, own = asked or usual_features(collection), tuple(collection.features)
-    offered = registry.offered(for_text=collection.origin.started_untagged)
-    singles = [(spec,) for spec in (*first, *own, *offered)]
+    first, own = asked or tuple(default_specs(collection)), tuple(collection.features)
+    singles = [(spec,) for spec in (*first, *own, *registry.OFFERED)]
     choices: dict[str, tuple[str, ...]] = {}
     for specs in filter(None, (first, own, *singles)):
         names = [Path(spec).name for spec in specs]

@@ -1,0 +1,1 @@
+"""Vision transformers on ONNX Runtime, built from their makers' weights."""
