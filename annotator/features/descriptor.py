@@ -196,5 +196,10 @@ class Features:
         return len(self), sum(one.values.shape[1] for one in self)
 
     @property
+    def regions(self) -> Regions | None:
+        """Those of the first descriptor that has any."""
+        return next((one.regions for one in self if one.regions is not None), None)
+
+    @property
     def names(self) -> tuple[str, ...]:
         return tuple(one.name for one in self)

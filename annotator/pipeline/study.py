@@ -199,12 +199,12 @@ class Study:
         return method, self._tag_vectors_key if reads_text else None
 
     def has_run(self, method: str) -> bool:
-        if models.ALL_METHODS[method].reads_tag_text and not self._has_tag_vectors():
+        if models.ALL_METHODS[method].reads_tag_text and not self.has_tag_vectors():
             return False
         name = "run", self.inputs_of(method)
         return name in self._runs or self._cache.has(digest(self.key, name))
 
-    def _has_tag_vectors(self) -> bool:
+    def has_tag_vectors(self) -> bool:
         """Whether `tag_vectors` is there without loading the text model, which can take minutes."""
         return "tag_vectors" in vars(self) or not needs_text_model(self.described)
 

@@ -17,7 +17,7 @@ from annotator.review.snapshot import Action
 from annotator.review.steps import Step
 from annotator.storage.cache import digest
 from annotator.storage.database import StoreError
-from annotator.ui import undoing
+from annotator.ui import outlines, undoing
 from annotator.ui.messages import step_for
 from annotator.ui.session import state
 from annotator.ui.session.shared import SharedCollection
@@ -110,6 +110,7 @@ def _carry_out(event: Event, shared: SharedCollection) -> bool:
             state.change(page=event["page"])
         case "open":
             state.change(image=event["image"])
+            outlines.carry_to_image_view(event["image"], event.get("outline"))
         case "ticked":
             (left_out().discard if event["on"] else left_out().add)(event["image"])
         case "undo":

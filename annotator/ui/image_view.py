@@ -14,7 +14,7 @@ from annotator.models import METHODS
 from annotator.pipeline.study import Study
 from annotator.review.steps import BY_HAND, Exclude, Move
 from annotator.storage.thumbnails import thumbnail
-from annotator.ui import editing, undoing
+from annotator.ui import editing, outlines, undoing
 from annotator.ui.naming import SEARCH_PAGE
 from annotator.ui.session import state, tasks
 from annotator.ui.session.jobs import Job, StoppedError
@@ -69,7 +69,7 @@ def _draw(view: View, image: str) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
         if picture := thumbnail(view.picture(image).file, 1024):
-            st.container(key="large-picture").image(picture, width="stretch")
+            outlines.show_picture(view, image, picture)
         else:
             st.info("The picture's file is missing or cannot be read.")
     with right:

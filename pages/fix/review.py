@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from annotator.audit.queue import UNTAGGED, WORTH_REVIEWING, ReviewQueue
-from annotator.ui import provenance
+from annotator.ui import outlines, provenance
 from annotator.ui.editing import proposal_card
 from annotator.ui.fix import open_work
 from annotator.ui.session import state, tasks
@@ -69,6 +69,7 @@ def card(place: int) -> Card:
     swap = view.name_now(swap) if is_swap else ""
     card = proposal_card(view, image, about, present=queue.adds, swap=swap)
     card.score = f"{seen.get(at, probabilities[at]):.0%}"
+    card.outline = outlines.of_tag(view, image, finding["tag"])
     card.note = view.with_names_now(finding["reason"])
     card.evidence = [view.picture(image) for image in finding["similar_images"]]
     return card

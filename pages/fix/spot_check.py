@@ -1,10 +1,11 @@
 import streamlit as st
 
+from annotator.ui import outlines
 from annotator.ui.editing import proposal_card
 from annotator.ui.fix import open_work
 from annotator.ui.view import current
 from annotator.ui.widgets import elements
-from annotator.ui.widgets.gallery import paged_gallery
+from annotator.ui.widgets.gallery import Card, paged_gallery
 
 view = current()
 elements.heading(
@@ -27,7 +28,12 @@ if estimate:
     )
 else:
     st.markdown(f"{progress}. The estimate appears halfway, and narrows from there.")
-sample = [(image, view.name_now(tag)) for image, tag in check.sample]
-paged_gallery(
-    sample, lambda pair: proposal_card(view, *pair, present=check.adds), view=kind, width=210
-)
+
+
+def card(pair: tuple[str, str]) -> Card:
+    card = proposal_card(view, pair[0], view.name_now(pair[1]), present=check.adds)
+    card.outline = outlines.of_tag(view, *pair)
+    return card
+
+
+paged_gallery(check.sample, card, view=kind, width=210)

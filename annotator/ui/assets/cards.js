@@ -71,7 +71,7 @@ function turn(gallery, step) {
 }
 
 // What is typed before the Image view is there is kept for its box of tags.
-function openImage(gallery, image) {
+function openImage(gallery, { image, outline }) {
   outbox.typing?.stop();
   const listener = (event) => {
     if (event.ctrlKey || event.metaKey || (event.key.length > 1 && !["Enter", "Backspace"].includes(event.key))) return;
@@ -83,7 +83,7 @@ function openImage(gallery, image) {
   outbox.typing = typing;
   addEventListener("keydown", listener, true);
   setTimeout(typing.stop, TYPE_AHEAD_MILLISECONDS);
-  send(gallery, { type: "open", image });
+  send(gallery, { type: "open", image, outline });
 }
 
 // Takes back this tab's last step, and gives it if this page of the browser made it.
@@ -93,12 +93,25 @@ function undoLastStep(gallery) {
   return outbox.made.get(action);
 }
 
-function picture(gallery, { image, picture }, className) {
+// Laid over the picture in the same proportions, so that it fits however the picture is placed.
+function outlineOn(img, [, [left, top, right, bottom]]) {
+  const [svg, box] = ["svg", "rect"].map((name) => document.createElementNS("http://www.w3.org/2000/svg", name));
+  img.onload = () => {
+    const [width, height] = [img.naturalWidth, img.naturalHeight];
+    const place = { x: left * width, y: top * height, width: (right - left) * width, height: (bottom - top) * height };
+    for (const [name, value] of Object.entries(place)) box.setAttribute(name, value);
+    svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  };
+  svg.append(box);
+  return svg;
+}
+
+function picture(gallery, { image, picture, outline }, className) {
   const content = picture
     ? Object.assign(element("img", ""), { src: kept.get(picture) ?? "", alt: image, decoding: "async" })
     : element("span", "absent", image);
-  const open = () => gallery.data.opens && openImage(gallery, image);
-  return button(`picture ${className}`, image, open, content);
+  const open = () => gallery.data.opens && openImage(gallery, { image, outline });
+  return button(`picture ${className}`, image, open, content, picture && outline && outlineOn(content, outline));
 }
 
 function chipRow({ label, chips }) {

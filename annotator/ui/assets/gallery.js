@@ -202,7 +202,7 @@ function onKey(gallery, key, isShifted) {
     moveCursor(gallery, cursor + 1, true);
   } else if (key === "u") undo(gallery);
   else if (key === "n" || key === "p") turn(gallery, key === "n" ? 1 : -1);
-  else openImage(gallery, data.cards[Math.min(cursor, lastCard)].image);
+  else openImage(gallery, data.cards[Math.min(cursor, lastCard)]);
 }
 
 // Only new and changed cards are drawn, so nothing flickers or moves under the pointer.
@@ -211,7 +211,7 @@ function drawCards(gallery) {
   const old = gallery.nodes ?? new Map();
   gallery.nodes = new Map();
   for (const card of data.cards) {
-    let subject = JSON.stringify([card.image, card.picture, card.proposal, lacksPicture(card)]);
+    let subject = JSON.stringify([card.image, card.picture, card.proposal, card.outline, lacksPicture(card)]);
     while (gallery.nodes.has(subject)) subject += " again";
     const node = old.get(subject) ?? drawCard(gallery, card);
     gallery.nodes.set(subject, node);

@@ -129,7 +129,7 @@ function onKey(triage, key) {
   } else if (choice) act(triage, cursor, choice.name) && moveCursor(triage, cursor + 1, true);
   else if (key === "u") undo(triage);
   else if (key === "n" || key === "p") turn(triage, key === "n" ? 1 : -1);
-  else openImage(triage, finding.cards[chosenIn(triage, finding)].image);
+  else openImage(triage, finding.cards[chosenIn(triage, finding)]);
 }
 
 // Only the findings that have changed are drawn again.

@@ -44,6 +44,13 @@ class Tick(NamedTuple):
     action: str = ""
 
 
+class Outline(NamedTuple):
+    """Where `label` seems to be: left, top, right and bottom, as shares of the picture."""
+
+    label: str
+    box: Sequence[float]
+
+
 class Follows(NamedTuple):
     """The slider that a gallery follows.
 
@@ -73,6 +80,7 @@ class Card:
     proposal: Proposal | None = None
     status: str = ""
     ticks: Sequence[Tick] = ()
+    outline: Outline | None = None
 
 
 def _chips(kinds: Mapping[str, str]) -> list[dict[str, str]]:
@@ -106,6 +114,7 @@ def _as_json(cards: Sequence[Card], ids: Mapping[pictures.Wanted, str | None]) -
             "evidence": [picture(one, _EVIDENCE_SIDE) for one in card.evidence],
             "proposal": card.proposal and card.proposal._asdict(),
             "status": card.status,
+            "outline": card.outline,
             "ticks": [one._asdict() for one in card.ticks],
         }
         for card in cards
