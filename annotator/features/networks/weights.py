@@ -83,8 +83,8 @@ def _bar(task: str) -> Iterator[Any]:
     with progress.reporting(task) as report:
 
         class Bar(tqdm):
-            def __init__(self, **options: Any) -> None:
-                super().__init__(**options | {"file": io.StringIO(), "disable": False})
+            def __init__(self, total: int | None = None, initial: int = 0, **_: Any) -> None:
+                super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
 
             def update(self, n: float | None = 1) -> None:
                 super().update(n)
