@@ -5,7 +5,8 @@ import pytest
 
 from annotator import metrics
 from annotator.features.encoders import SIGLIP, SIGLIP2
-from annotator.features.loading import load_features, tag_vectors
+from annotator.features.loading import load_features, needs_text_model, tag_vectors
+from annotator.features.networks.weights import Weights
 from annotator.features.tag_vectors import siglip_behind
 from annotator.formats.files import read_collection
 from annotator.utils.resources import DEMO
@@ -39,6 +40,13 @@ def test_features_and_tag_vectors_need_no_download(demo):
     assert metrics.mean_average_precision(demo.labels, scores) > 0.25  # chance is 0.02
     edited = described._replace(collection=demo.with_tags([["bird", "never seen"]]))
     assert tag_vectors(edited)[1].any(axis=1).tolist() == [True, False]
+
+
+def test_a_few_new_tags_in_the_demo_start_no_download(demo, monkeypatch):
+    monkeypatch.setattr(Weights, "fetch", lambda self: pytest.fail("downloaded"))
+    edited = load_features(demo)._replace(collection=demo.with_tags([[*demo.tags, "never seen"]]))
+    assert not needs_text_model(edited)
+    assert tag_vectors(edited)[1].any(axis=1).sum() == len(demo.tags)
 
 
 def test_siglip_files_are_recognised_by_their_content(shared_data):

@@ -142,6 +142,13 @@ def test_the_demo_answers_common_words_without_a_download():
         index.search(collection, "xylophone")
 
 
+def test_offline_the_command_says_that_it_goes_by_the_examples_alone(annotator, tmp_path):
+    search = "search", "demo", "xylophone", "--out", tmp_path / "found.csv"
+    code, _, said = annotator(*search, "--like", open_collection("demo").images[0])
+    assert code == 0 and "without the meaning of “xylophone”. Could not download" in said
+    assert annotator(*search).code == 2
+
+
 def test_a_name_that_misleads_is_ignored():
     described = load_features(open_collection("demo"), ["siglip2"])
     index, collection = Index(described), described.collection

@@ -51,6 +51,15 @@ def test_a_phrase_needs_siglip_but_an_example_does_not(tab, partly):
     assert Review(partly).collection.verdicts == {"rex": {"70.png": True}}
 
 
+def test_the_demo_downloads_the_text_model_only_when_asked(tab):
+    offer = "Download the text model (1.5 GB) to read any phrase"
+    page = tab("explore/search", "demo", q="red apples")
+    assert page.cards and offer not in [button.label for button in page.button]
+    assert not page.visit("explore/search", q="xylophone").cards and not page.error
+    page.button[[button.label for button in page.button].index(offer)].click().run()
+    assert "Could not download" in page.says
+
+
 def test_a_file_is_searched_for_and_can_start_a_tag(tab, zoo):
     page = tab("explore/search", launch={"features": ["rgb"]})
     page.file_uploader[0].upload("mine.png", (zoo.parent / "6-1.png").read_bytes())
