@@ -18,6 +18,7 @@ from annotator.search.phrases import Phrase, UsualFit, everyday_words, phrase_ve
 from annotator.search.projection import Projection
 from annotator.search.relevance import PIVOT, Relevance, calibrating_stretch, similarity
 from annotator.utils.blas import one_blas_thread
+from annotator.utils.memo import Memo
 from annotator.utils.storable import storable
 from annotator.wording import option
 
@@ -27,18 +28,24 @@ _BACKGROUND, _BACKGROUND_SHARE = 150, 0.6
 _LEAST_FIT = 0.6
 # Beyond these numbers of images, a fit would take longer than a user waits.
 _MOST_ANSWERS, _MOST_GIVEN, _MOST_PRESUMED = 1500, 200, 300
+_PHRASES_KEPT = 8
 
 
 class Candidates(NamedTuple):
     """The images that are still open for a tag, likeliest first.
 
-    Unless the ranking `is_learned`, its `probabilities` are only similarities.
+    Unless the ranking `is_learned`, its `probabilities` are only similarities. `text` is the
+    vector of the phrase, if the ranking goes by one.
     """
 
     rows: np.ndarray
     probabilities: np.ndarray
-    knows_text: bool
+    text: np.ndarray | None
     is_learned: bool = True
+
+    @property
+    def knows_text(self) -> bool:
+        return self.text is not None
 
     @property
     def expected_range(self) -> tuple[int, int]:
@@ -88,16 +95,18 @@ class Index:
     @one_blas_thread()
     def __init__(self, described: Described) -> None:
         self.images, self.row_of = described.collection.images, described.collection.row_of
-        self._recipe = described.recipe
+        self.described = described
         self.projection = Projection.fit(described.features)
         self.points = self.projection(described.features)
         self.siglip, self.encoder = siglip_of(described)
         self.embeddings: np.ndarray | None = None
         if self.siglip and self.encoder:
             features = described.features
-            self.embeddings = features.descriptors[features.names.index(self.siglip)].values
+            self._descriptor = features.descriptors[features.names.index(self.siglip)]
+            self.embeddings = self._descriptor.values
             self.usual_fit = UsualFit(everyday_words(self.encoder)[1])
             self.usual = self.usual_fit(self.embeddings)
+        self._phrases = Memo(_PHRASES_KEPT)
         self._shuffled = np.random.default_rng(0).permutation(len(self.images))
 
     def search(
@@ -123,17 +132,18 @@ class Index:
         is_listed[[self.row_of[one] for one in collection.excluded if one in self.row_of]] = False
         rows = np.flatnonzero(is_listed)
         rows = rows[np.argsort(-logits[rows], kind="stable")]
-        return Candidates(rows, expit(logits[rows]), concept.phrase is not None)
+        text = concept.phrase.vector if concept.phrase else None
+        return Candidates(rows, expit(logits[rows]), text)
 
     @one_blas_thread()
     def search_like(self, file: Path) -> Candidates:
         """Rank by similarity to a picture that is not in the collection."""
-        features, _, skipped = describe_files([file], self._recipe)
+        features, _, skipped = describe_files([file], self.described.recipe)
         if features is None:
             raise InputError(f"The example cannot be used: {skipped[0].reason}.")
         likeness = similarity(self.points, self.projection(features))[:, 0]
         rows = np.argsort(-likeness, kind="stable")
-        return Candidates(rows, likeness[rows], knows_text=False, is_learned=False)
+        return Candidates(rows, likeness[rows], text=None, is_learned=False)
 
     @one_blas_thread()
     def learn(self, text: str, feedback: Feedback) -> tuple[Concept, np.ndarray]:
@@ -155,8 +165,10 @@ class Index:
         vector = phrase_vector(text, self.encoder) if self.encoder else None
         if self.embeddings is None or vector is None:
             return None, np.zeros(len(self.images), np.float32)
-        phrase = Phrase.fit(vector, self.embeddings, self.usual)
-        return phrase, phrase(self.embeddings, self.usual)
+        # Every answer searches for the phrase again, and the windows of all images take a while.
+        return self._phrases.remember(
+            vector.tobytes(), lambda: Phrase.fit(vector, self._descriptor, self.usual)
+        )
 
     def _why_unknown(self, text: str) -> str:
         if not text.strip():

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from annotator.features.regions import Regions
-from annotator.search.phrases import everyday_words
+from annotator.search.phrases import against_everyday_words
 
 # The best window's cosine with the text, less that with everyday words, and its lead over the
 # median window's. On COCO, four in five of the pairs that pass both have the thing.
-_LEAST_FIT, _LEAST_LEAD = 0.07, 0.03
+_LEAST_FIT, _LEAST_LEAD = 0.08, 0.03
 # A window beside the best one belongs to the outline if it is within this share of the lead.
 _NEARLY = 0.25
 
@@ -25,8 +25,7 @@ class Box(NamedTuple):
 
 def outline(regions: Regions, row: int, text: np.ndarray) -> Box | None:
     """The windows that fit the `text` vector best; None unless they clearly stand out."""
-    contrast = text - everyday_words()[1].mean(axis=0)
-    fits = regions[[row]].cosines(contrast[None])[0, :, 0]
+    fits = regions[[row]].cosines(against_everyday_words(text)[None])[0, :, 0]
     lead = fits.max() - np.median(fits)
     if not text.any() or fits.max() < _LEAST_FIT or lead < _LEAST_LEAD:
         return None

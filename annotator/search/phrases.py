@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -11,8 +11,10 @@ import snowballstemmer
 from scipy.special import logsumexp
 
 from annotator.features import text
+from annotator.features.descriptor import Descriptor
 from annotator.features.encoders import SIGLIP2, Siglip, unit_rows
 from annotator.features.files import read_features
+from annotator.features.region_scores import best_window_scores
 from annotator.features.tag_vectors import DEMO_TAG_VECTORS
 from annotator.storage.cache import Cache, digest
 from annotator.utils.parallel import blocks, threads
@@ -113,16 +115,41 @@ class UsualFit:
 @storable("Phrase")
 @dataclass(frozen=True, eq=False)
 class Phrase:
-    """A text vector, with the scale on which its fit to a collection has mean 0 and deviation 1."""
+    """A text vector, with the scale on which its fit to a collection has mean 0 and deviation 1.
+
+    Where there are regions, the fit of each image's best window to the `contrast` is added, and
+    the sum has a scale of its own.
+    """
 
     vector: np.ndarray
     mean: float
     deviation: float
+    contrast: np.ndarray | None = None
+    scale_with_windows: tuple[float, float] = (0.0, 1.0)
 
     @staticmethod
-    def fit(vector: np.ndarray, images: np.ndarray, usual: np.ndarray) -> Phrase:
-        fits = images @ vector - usual
-        return Phrase(vector, float(fits.mean()), max(float(fits.std()), 1e-3))
+    def fit(vector: np.ndarray, images: Descriptor, usual: np.ndarray) -> tuple[Phrase, np.ndarray]:
+        """The phrase on the scale of these images, and its fit to each."""
+        fits = images.values @ vector - usual
+        phrase = Phrase(vector, *(scale := _scale(fits)))
+        if images.regions is not None:
+            contrast = against_everyday_words(vector)
+            fits = fits + best_window_scores(images.regions, contrast[None])[:, 0]
+            phrase = replace(phrase, contrast=contrast, scale_with_windows=(scale := _scale(fits)))
+        return phrase, (fits - scale[0]) / scale[1]
 
-    def __call__(self, images: np.ndarray, usual: np.ndarray) -> np.ndarray:
-        return (images @ self.vector - usual - self.mean) / self.deviation
+    def __call__(self, images: Descriptor, usual: np.ndarray) -> np.ndarray:
+        fits, (mean, deviation) = images.values @ self.vector - usual, (self.mean, self.deviation)
+        if self.contrast is not None and images.regions is not None:
+            fits = fits + best_window_scores(images.regions, self.contrast[None])[:, 0]
+            mean, deviation = self.scale_with_windows
+        return (fits - mean) / deviation
+
+
+def _scale(fits: np.ndarray) -> tuple[float, float]:
+    return float(fits.mean()), max(float(fits.std()), 1e-3)
+
+
+def against_everyday_words(vector: np.ndarray) -> np.ndarray:
+    """A text's vector less the everyday words' mean, as some windows are close to every text."""
+    return vector - everyday_words()[1].mean(axis=0)

@@ -64,8 +64,8 @@ class TaughtTags:
         """The method's `probabilities`, with the concepts' where it `is_trusted`, else theirs."""
         points, logits = self.projection(features), []
         if self.siglip is not None and self.usual_fit:
-            embeddings = features.descriptors[self.siglip].values
-            usual = self.usual_fit(embeddings)
+            embeddings = features.descriptors[self.siglip]
+            usual = self.usual_fit(embeddings.values)
         for phrase, relevance in ((one.phrase, one.relevance) for one in self.concepts):
             fits = phrase(embeddings, usual) if phrase else np.zeros(len(points))
             logits.append(relevance(points, fits))

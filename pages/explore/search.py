@@ -5,7 +5,7 @@ from annotator.review.edits import machine_tagged, rows_with
 from annotator.review.steps import Decide
 from annotator.search.index import Candidates, Index, NothingToGoByError
 from annotator.search.phrases import needs_download, needs_text_model
-from annotator.ui import editing, indexing
+from annotator.ui import editing, indexing, outlines
 from annotator.ui.explore import retrieval, teaching
 from annotator.ui.session import state, transfer
 from annotator.ui.view import current
@@ -109,6 +109,7 @@ def results(index: Index, text: str, picture: Thumbnail | None) -> None:
 
     def card(place: int) -> Card:
         card = view.card(listed[place], [text])
+        card.outline = outlines.of_text(index.described, listed[place], text, found.text)
         card.title = f"{place + 1:,}." + (" ✓ tagged" if place < len(having) else "")
         return card
 

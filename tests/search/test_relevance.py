@@ -38,7 +38,7 @@ def test_points_keep_their_distances_also_outside_the_components():
 
 
 def test_a_precision_takes_no_image_that_is_probably_wrong():
-    found = Candidates(np.arange(6), np.array([1, 1, 0.9, 0.5, 0.2, 0.05]), True)
+    found = Candidates(np.arange(6), np.array([1, 1, 0.9, 0.5, 0.2, 0.05]), None)
     assert [found.at_precision(one) for one in (0.99, 0.9, 0.8, 0.5)] == [2, 3, 4, 4]
     assert found.expected_range == (4, 6)
 
@@ -51,6 +51,6 @@ def test_many_answers_recover_the_stretch_that_made_them():
 
 
 def test_a_page_also_asks_where_a_common_tag_ends():
-    found = Candidates(np.arange(200), np.linspace(1, 0.005, 200), True)
+    found = Candidates(np.arange(200), np.linspace(1, 0.005, 200), None)
     assert found.to_ask(8).tolist() == [0, 1, 2, 3, 4, 5, 6, 100]
     assert found.to_ask(120).tolist() == list(range(120))

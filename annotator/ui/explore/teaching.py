@@ -9,7 +9,7 @@ import numpy as np
 import streamlit as st
 
 from annotator.review.edits import machine_tagged, rows_with
-from annotator.ui import ticks
+from annotator.ui import outlines, ticks
 from annotator.ui.editing import proposal_card
 from annotator.ui.session import state
 from annotator.ui.view import View
@@ -70,6 +70,7 @@ def _answer(view: View, index: Index, tag: str, found: Candidates, has_learned: 
 
     def card(image: str) -> Card:
         card = proposal_card(view, image, tag, present=True)
+        card.outline = outlines.of_text(index.described, image, tag, found.text)
         card.score = f"{scores[image]:.0%}" if has_learned and image in scores else ""
         return card
 
