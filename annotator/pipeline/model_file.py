@@ -21,7 +21,7 @@ from annotator.utils import memory
 from annotator.utils.atomic import replacing
 from annotator.utils.storable import CLASSES, STORED_AS
 
-VERSION = 4
+VERSION = 5
 _MANIFEST = "model.json"
 
 
