@@ -1,6 +1,6 @@
 """What each set of features gives `best`, and how many images it describes in a CPU-second.
 
-python -m benchmarks.features COLLECTION dinov2 siglip dinov2+siglip [--only speed|quality]
+python -m benchmarks.features COLLECTION siglip2 dinov2 dinov2+siglip2 [--only speed|quality]
 """
 
 import argparse
