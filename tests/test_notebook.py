@@ -123,6 +123,11 @@ def test_the_page_on_cleaning_runs(tmp_path, monkeypatch):
     for name in (*table["image"], "features/dinov2.npz"):
         Path("part", name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(DEMO.parent / name, Path("part", name))
+    # The demo's own copies all differ in their tags. This one is plain, and so is dropped.
+    twice = table["image"].isin(
+        [f"images/{one}/home6.webp" for one in ("buildings/homes", "computer")]
+    )
+    table.loc[twice, "tags"] = table.loc[twice, "tags"].iloc[0]
     table.to_csv("part/tags.csv", index=False)
     page, names = (Path(__file__).parents[1] / "docs/cleaning.md").read_text("utf-8"), {}
     for code in re.findall(r"```python\n(.*?)```", page, re.S):

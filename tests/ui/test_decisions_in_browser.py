@@ -234,6 +234,8 @@ def test_after_random_use_of_two_tabs_the_log_is_what_was_shown(dashboard, seed)
 
     def decide(page):
         under = page.locator(".card.cursor").evaluate_all(CARDS)
+        if page.locator(".leaving").count():
+            return None
         if not under or under[0][2]:
             return page.keyboard.press("ArrowRight" if under else "n")
         (image, title, _), key = under[0], chance.choice("ar")

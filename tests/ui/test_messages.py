@@ -124,3 +124,16 @@ def test_a_reload_while_teaching_keeps_the_example_file(tab, zoo):
     page.draw().text_input(key="new tag").set_value("Rex")
     cards = page.press("Make this a tag").cards
     assert tab("explore/search", launch=launch, **page.query_params).cards == cards != []
+
+
+def test_a_filter_that_the_browser_reports_late_is_no_request(tab, zoo, monkeypatch):
+    monkeypatch.setattr("annotator.ui.session.state.SECONDS_IN_FLIGHT", 600)
+    page = tab("fix/review", tag="animal")
+    Review(zoo).rename("animal", "beast")
+    cards = page.draw().cards
+    page.selectbox(key="tag").set_value(None)  # As “animal” arrives, once it is no option.
+    assert (page.draw().cards, page.selectbox(key="tag").value) == (cards, "beast")
+    page.selectbox(key="tag").select("dog")
+    assert page.draw().selectbox(key="tag").value == "dog"
+    page.selectbox(key="tag").set_value(None)
+    assert page.draw().selectbox(key="tag").value is None

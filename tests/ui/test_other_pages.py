@@ -95,7 +95,7 @@ def test_untagged_images_get_suggestions_that_can_be_added(tab):
     [card] = page.cards
     assert (card["image"], [tick["name"] for tick in card["ticks"]]) == ("3-2.png", [":red[x]"])
     [card] = page.press("Add 1 machine tag").cards
-    assert card["rows"][0]["chips"] == [{"text": ":red[x]", "kind": "machine"}]
+    assert card["ticks"][0]["label"].startswith("✦ :red[x]")
     assert "predate" not in page.says
     page.visit("fix/history", tab="Machine tags").press("Remove all 1 machine tag")
     assert "There are no machine tags" in page.says

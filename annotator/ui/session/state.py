@@ -14,8 +14,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 Query = dict[str, list[str]]
 Value = TypeVar("Value")
 
-# A browser may send a URL once more before it hears that a control has changed it.
-_SECONDS_IN_FLIGHT = 2
+# A browser may send a URL or a control's value once more before it hears that it has changed.
+SECONDS_IN_FLIGHT = 2
 _OF_EVERY_PAGE = ("collection", "features", "method")
 
 
@@ -203,7 +203,7 @@ def _url() -> Query:
 
 
 def _recently_replaced_urls() -> list[tuple[float, Query]]:
-    since = time.monotonic() - _SECONDS_IN_FLIGHT
+    since = time.monotonic() - SECONDS_IN_FLIGHT
     return [one for one in st.session_state.get("replaced urls", []) if one[0] > since]
 
 

@@ -4,13 +4,33 @@ Each also has its value as its default. A run that is cut short may never tell t
 value, and the browser would then report the default as the user's choice.
 """
 
+import math
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 
 from annotator.ui.session import state
 from annotator.ui.widgets.text import plain
+
+
+@dataclass
+class _Control:
+    """The value of a control that was last replaced unasked, as by a rename in another tab."""
+
+    was_drawn: bool = False
+    replaced: Any = None
+    replaced_at: float = -math.inf
+
+    def is_late_report(self, value: Any) -> bool:
+        """Whether the browser sent this with a key before it heard of the new value.
+
+        An option that has gone arrives as None.
+        """
+        is_soon = time.monotonic() < self.replaced_at + state.SECONDS_IN_FLIGHT
+        return is_soon and value in (self.replaced, None)
 
 
 def _state_value(name: str) -> Any:
@@ -23,12 +43,18 @@ def _bind(name: str, value: Any) -> dict[str, Any]:
     if _state_value(name) not in (None, value):
         state.settle(**{name: value})
     shown = list(value) if isinstance(value, tuple) else value
+    control = state.remember(f"control {key}", state.last_request(), _Control)
     if key not in st.session_state or st.session_state[key] != shown:
+        if control.was_drawn:  # Since the user's last request, so the change is not theirs.
+            control.replaced, control.replaced_at = st.session_state.get(key), time.monotonic()
         st.session_state[key] = shown
+    control.was_drawn = True
 
     def changed() -> None:
         if (chosen := st.session_state[key]) == shown and _state_value(name) is None:
             return  # A widget may report the value that it was given.
+        if control.is_late_report(chosen):
+            return
         state.change(**{name: tuple(chosen) if isinstance(chosen, list) else chosen})
 
     return {"key": key, "on_change": changed}
