@@ -11,6 +11,7 @@ from hypothesis import settings
 from PIL import Image, ImageDraw
 
 from annotator.cli import main
+from annotator.errors import InputError
 from annotator.features import encoders, text
 from annotator.pipeline.user_methods.registry import NAMED
 from annotator.utils.memo import Memo
@@ -54,7 +55,10 @@ def with_weights(monkeypatch, unloaded):
         for weights in (one.weights for one in wanted):
             if not (weights.are_here or os.environ.get("CI")):
                 pytest.skip(f"{weights.repository} has not been downloaded")
-            weights.fetch()
+            try:
+                weights.fetch()
+            except InputError as error:  # The Hub's being down says nothing about the code.
+                pytest.skip(str(error))
 
     return need
 
