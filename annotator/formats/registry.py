@@ -5,7 +5,7 @@ from importlib import import_module
 
 from annotator.collection import IN_MEMORY, Collection, ReadOptions
 from annotator.errors import InputError
-from annotator.formats.format import Format, Writer
+from annotator.formats.format import Format
 
 _MODULES = (
     *("tables.delimited", "tables.xlsx", "tables.parquet", "tables.json_lines"),
@@ -38,10 +38,6 @@ def reader_named(options: ReadOptions) -> Format | None:
 def format_of(collection: Collection) -> Format:
     """The record of the format that a collection was read as."""
     return READERS.get(collection.format, _IN_MEMORY)
-
-
-def writer_named(name: str) -> Writer:
-    return WRITERS[_known(name.lower(), WRITERS)]
 
 
 def _known(name: str, names: Iterable[str]) -> str:

@@ -157,10 +157,19 @@ class Snapshot:
     def renames(self) -> Renames:
         return Renames([step for step in self.steps if isinstance(step, Rename)], self.collection)
 
+    @cached_property
+    def _rename_before(self) -> dict[str, str]:
+        """By each step's id, that of the last rename before it; "" if there is none."""
+        found, last = {}, ""
+        for step in self.steps:
+            found[step.id] = last
+            if isinstance(step, Rename):
+                last = step.id
+        return found
+
     def name_after(self, step: Step, tag: str) -> str:
         """The name now of a tag that an earlier step has under this one."""
-        before = (one for one in self.steps[: self.steps.index(step)] if isinstance(one, Rename))
-        return self.renames.name_of(TagId(tag, ["", *(one.id for one in before)][-1]))
+        return self.renames.name_of(TagId(tag, self._rename_before[step.id]))
 
     def renamed_since(self, other: Snapshot, *, with_merges: bool = False) -> dict[str, str]:
         """The tags of `other` that have another name here, by renames made or undone."""

@@ -33,10 +33,9 @@ _UNDOABLE_SENT = 60
 _VIEW_EVENTS = {"hello", "menu", "page", "open", "ticked"}
 
 
-def record(view: View, *steps: Step) -> Action | None:
-    """Record steps as one action of this tab's, and say so."""
-    first = replace(steps[0], id=f"{events.tab().id} {steps[0].id}")
-    if action := view.shared.newest.log.record(first, *steps[1:]):
+def record(view: View, step: Step) -> Action | None:
+    """Record a step as this tab's, and say so."""
+    if action := view.shared.newest.log.record(replace(step, id=f"{events.tab().id} {step.id}")):
         toasts.add(f"Done: {action.describe()}", "check")
     return action
 

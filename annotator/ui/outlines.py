@@ -32,7 +32,9 @@ def of_text(
 def of_tag(view: View, image: str, learned: str) -> Outline | None:
     """The outline of a tag, by the name under which the models know it."""
     study = view.study
-    if (column := study.collection.column_of.get(learned)) is None or not study.has_tag_vectors():
+    column = study.collection.column_of.get(learned)
+    # The last of these reads files, so it is asked only where there can be an outline.
+    if column is None or study.features.regions is None or not study.has_tag_vectors():
         return None
     text = study.tag_vectors[1][column] if study.tag_vectors else None
     return of_text(study.described, image, view.name_now(learned), text)

@@ -38,6 +38,7 @@ if learned and learned not in audit.collection.column_of:
 queue = view.compute(tasks.findings, ReviewQueue, audit, kind, learned)
 subject = kind, learned, shows_all
 arrival = view.on_arrival(subject)
+names_on_arrival = arrival.renamed_since(view.trained)
 # The cards that have been on screen keep their places and their scores. The rest are ranked anew.
 seen = state.remember("queue", (queue, arrival, shows_all), dict[int, float])
 probabilities = queue.probabilities(view.new_verdicts)
@@ -57,16 +58,18 @@ def page_with_reasons(page: int) -> pd.DataFrame:
     return audit.explain_findings(queue.kind, queue.found.take(positions))
 
 
+def open_swap(image: str, tag: str, swap: str) -> str:
+    """The other tag of a swap by its name now, unless it was settled on arrival or is `tag` now."""
+    if not swap or view.name_now(swap) == tag:
+        return ""
+    is_open = arrival.is_open([image], [names_on_arrival.get(swap, swap)], not queue.adds)[0]
+    return view.name_now(swap) if is_open else ""
+
+
 def card(place: int) -> Card:
     at, finding = listed[place], page_with_reasons(place // PAGE_SIZE).iloc[place % PAGE_SIZE]
-    image, about, swap = finding["image"], view.name_now(finding["tag"]), finding["swap"]
-    then = arrival.renamed_since(view.trained).get(swap, swap) if swap else ""
-    is_swap = (
-        swap
-        and view.name_now(swap) != about
-        and arrival.is_open([image], [then], not queue.adds)[0]
-    )
-    swap = view.name_now(swap) if is_swap else ""
+    image, about = finding["image"], view.name_now(finding["tag"])
+    swap = open_swap(image, about, finding["swap"])
     card = proposal_card(view, image, about, present=queue.adds, swap=swap)
     card.score = f"{seen.get(at, probabilities[at]):.0%}"
     card.outline = outlines.of_tag(view, image, finding["tag"])

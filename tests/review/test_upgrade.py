@@ -134,6 +134,15 @@ def test_a_review_file_of_version_2_opens_whole(make, annotator):
     assert now.split_of(0) == "test"
 
 
+def assert_as_stored(review, expected):
+    now = review.collection
+    assert expected["kinds"] == sorted(KINDS)
+    assert list(review.history()["decision"]) == expected["history"]
+    assert tags(now) == expected["tags"]
+    assert list(compress(now.images, now.is_test)) == expected["test"]
+    assert sorted(now.partly_tagged) == expected["partly_tagged"]
+
+
 @pytest.mark.parametrize("fixture", ["stored-v2-untagged"])
 def test_a_store_with_every_kind_of_step_opens_whole(fixture, make, home):
     source, stored = make("plain"), STORED.with_name(fixture)
@@ -143,11 +152,7 @@ def test_a_store_with_every_kind_of_step_opens_whole(fixture, make, home):
     before = dump(shutil.copy(stored / "reviews.sqlite", home / "data"))
     review = Review(source)
     now = review.collection
-    assert expected["kinds"] == sorted(KINDS)
-    assert list(review.history()["decision"]) == expected["history"]
-    assert tags(now) == expected["tags"]
-    assert list(compress(now.images, now.is_test)) == expected["test"]
-    assert sorted(now.partly_tagged) == expected["partly_tagged"]
+    assert_as_stored(review, expected)
     assert now.origin.started_untagged and now.excluded == {"img/15.bmp"}
     assert now.machine_tags == {"img/14.bmp": ["warm"]}
     assert now.dismissed == {("img/16.bmp", "duplicate"), ("img/17.bmp", "dark")}
@@ -184,11 +189,7 @@ def test_a_store_of_version_3_opens_whole(of_version_3):
     folder, expected = of_version_3
     review = Review(folder)
     now = review.collection
-    assert expected["kinds"] == sorted(KINDS)
-    assert list(review.history()["decision"]) == expected["history"]
-    assert tags(now) == expected["tags"]
-    assert list(compress(now.images, now.is_test)) == expected["test"]
-    assert sorted(now.partly_tagged) == expected["partly_tagged"]
+    assert_as_stored(review, expected)
     assert now.origin.started_untagged and now.origin.keeps_case and now.excluded == {"img/15.bmp"}
     assert now.machine_tags == {"img/14.bmp": ["warm"]}
     assert now.dismissed == {("img/16.bmp", "duplicate"), ("img/17.bmp", "dark")}

@@ -40,17 +40,14 @@ class TextPrior:
         space = ridge.space_
         descriptor, vectors = space.features.names.index(name), vectors.astype(np.float32)
         images = space.features.descriptors[descriptor]
-        model = TextPrior(
-            descriptor, vectors, Scaling.standard(images.values @ vectors.T), _SHARPNESS
-        )
-        if images.regions is not None:
-            model.window_scaling = Scaling.standard(
-                best_window_scores(images.regions, contrasts(vectors))
-            )
+        scaling = Scaling.standard(images.values @ vectors.T)
+        model = TextPrior(descriptor, vectors, scaling, _SHARPNESS)
         evidence = model(space.features)
-        if (
-            not space.is_low_rank
-        ):  # Dense targets of several times the tags would not fit the memory.
+        if images.regions is not None:
+            best = best_window_scores(images.regions, contrasts(vectors))
+            model.window_scaling = Scaling.standard(best)
+            evidence |= model._with_share("window", model.window_scaling(best))
+        if not space.is_low_rank:  # Dense targets of several times the tags would not fit.
             targets = [evidence["text"], np.exp(evidence["text share"])]
             targets += [evidence["window"]] if "window" in evidence else []
             model.regression, held_out = fit_ridge(space, np.hstack(targets), **ridge.settings_)
@@ -59,21 +56,19 @@ class TextPrior:
 
     def __call__(self, features: Features) -> dict[str, np.ndarray]:
         images = features.descriptors[self.descriptor]
-        text = self.scaling(images.values @ self.vectors.T)
-        evidence = {"text": text, "text share": log_softmax(self.sharpness * text, axis=1)}
+        evidence = self._with_share("text", self.scaling(images.values @ self.vectors.T))
         guesses = {} if self.regression is None else self._guesses(self.regression(features))
-        if self.window_scaling is not None:
-            if images.regions is None:  # Bare vectors: the windows are taken to hold no news.
-                window = guesses.get("guessed window", text)
-            else:
-                window = self.window_scaling(
-                    best_window_scores(images.regions, contrasts(self.vectors))
-                )
-            evidence |= {
-                "window": window,
-                "window share": log_softmax(self.sharpness * window, axis=1),
-            }
-        return evidence | guesses
+        if self.window_scaling is None:
+            return evidence | guesses
+        if images.regions is None:  # Bare vectors: the windows are taken to hold no news.
+            window = guesses.get("guessed window", evidence["text"])
+        else:
+            best = best_window_scores(images.regions, contrasts(self.vectors))
+            window = self.window_scaling(best)
+        return evidence | self._with_share("window", window) | guesses
+
+    def _with_share(self, name: str, scores: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: scores, f"{name} share": log_softmax(self.sharpness * scores, axis=1)}
 
     def _guesses(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         parts = np.hsplit(scores, scores.shape[1] // len(self.vectors))

@@ -60,7 +60,6 @@ class SharedCollection:
         self.source = Snapshot(log.source) if original else log.start
         self.as_read = log.source if original else log.as_read
         self.review = log  # To read and to export. Decisions go through `log`.
-        self._log = None if original else log
         self._studies: dict[tuple[Specs, int], Job[Study]] = {}
         self._lock = threading.Lock()
         self.jobs = Jobs()
@@ -78,20 +77,20 @@ class SharedCollection:
 
     @property
     def is_original(self) -> bool:
-        return self._log is None
+        return self.opened_as.original
 
     @property
     def log(self) -> ReviewLog:
-        if self._log is None:
+        if self.is_original:
             raise InputError(
                 "The dashboard was started with --original, which sets decisions aside. "
                 "Start it without that option to change tags."
             )
-        return self._log
+        return self.review
 
     @property
     def now(self) -> Snapshot:
-        return self._log.snapshot() if self._log else self.source
+        return self.source if self.is_original else self.review.snapshot()
 
     def preview(self, step: Step) -> Step | None:
         """The step as it would be recorded; None if it would change nothing, or cannot be made."""
@@ -100,10 +99,10 @@ class SharedCollection:
         return None
 
     def open_notices(self, now: Snapshot) -> Unsettled:
-        if self._log is None:
+        if self.is_original:
             return [], [], []
         if self._unsettled is None or self._unsettled[0] is not now:
-            found = notices.conflicts(now), notices.unplaced(self._log), notices.offers(self._log)
+            found = notices.conflicts(now), notices.unplaced(self.log), notices.offers(self.log)
             self._unsettled = now, found
         return self._unsettled[1]
 
